@@ -1,0 +1,55 @@
+"""What the engine asks of an agent, and what it gets back."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from runner.core.job import Permissions
+from runner.core.usage import Usage
+from runner.system.processes import Supervisor
+
+Status = Literal["ok", "later", "logged_out", "lost_conversation", "timeout", "failed"]
+"""`later`: a rate limit, overload or network error before any effect, so asking again is safe.
+`logged_out`: the agent cannot start or log in, so it had no effect either.
+`failed`: anything else; its effects are unknown."""
+
+
+class McpServer(Struct, frozen=True):
+    """How to start the runner's MCP server over stdio."""
+
+    argv: tuple[str, ...]
+    env: dict[str, str]
+
+
+class Request(Struct, kw_only=True):
+    prompt: str
+    cwd: Path
+    workspace: Path
+    """The folder that an `edit` agent is kept out of."""
+    env: dict[str, str]
+    supervisor: Supervisor
+    timeout: float
+    permissions: Permissions = "read"
+    model: str = ""
+    """Overrides the agent's own."""
+    mcp: McpServer | None = None
+    conversation: str = ""
+    """The conversation to resume."""
+    keep_conversation: bool = False
+    """Whether a later request may resume this one."""
+    totals: Usage = Usage()
+    """`Answer.totals` from the last turn of the resumed conversation."""
+
+
+class Answer(Struct, kw_only=True):
+    status: Status
+    text: str = ""
+    error: str = ""
+    conversation: str = ""
+    usage: Usage = Usage()
+    """Of this request alone."""
+    totals: Usage = Usage()
+    """The figures that the agent accumulates over a conversation."""
+    denials: tuple[str, ...] = ()
+    """A sentence for each tool that was refused, with the config line that would allow it."""

@@ -1,0 +1,1 @@
+"""Jobs, schedules and the planner. Pure: no I/O and no clock."""

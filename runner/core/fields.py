@@ -1,0 +1,185 @@
+"""From keys and values as people write them to a valid Job."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from runner.core import dates
+from runner.core.errors import Invalid, closest
+from runner.core.job import PERMISSIONS, Job, JobSpec, slug
+from runner.core.schedule import parse_schedule
+
+Fields = dict[str, Any]
+"""One entry: keys as in cron.json."""
+
+MAX_TEXT = 100_000
+_ID = re.compile(r"\w[\w.-]{0,99}")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+def fold(key: str) -> str:
+    """A key without case or separators."""
+    return re.sub(r"[\s_.-]", "", dates.tidy(key))
+
+
+def read_text(value: object) -> str:
+    if type(value) is not str:
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise Invalid("must be text.")
+        return str(value)
+    if len(value) > MAX_TEXT:
+        raise Invalid(f"is longer than {MAX_TEXT:,} characters.")
+    if "\0" in value:
+        raise Invalid("holds a NUL character.")
+    return value.strip()
+
+
+def read_flag(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in _YES + _NO:
+        raise Invalid(f'is "{value}", but must be true or false.')
+    return word in _YES
+
+
+def read_list(value: object) -> tuple[str, ...]:
+    if isinstance(value, list | tuple):
+        return tuple(filter(None, map(read_text, value)))
+    # A comma inside a URL has no space after it.
+    text = read_text(value)
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    items = re.split(r",\s+|\n" if "://" in text else r"[,，\n]", text)
+    return tuple(filter(None, (item.strip().strip("`\"'") for item in items)))
+
+
+def _tags(value: object) -> tuple[str, ...]:
+    return tuple(tag.lstrip("#") for item in read_list(value) for tag in re.split(r"\s+#", item))
+
+
+def _count(least: int) -> Callable[[object], int]:
+    def read(value: object) -> int:
+        text = str(value).strip()
+        if not re.fullmatch(r"\d{1,9}", text) or int(text) < least:
+            raise Invalid(f'is "{value}", but must be a whole number, {least} or more.')
+        return int(text)
+
+    return read
+
+
+def _choice(*choices: str, **synonyms: str) -> Callable[[object], str]:
+    known = {choice.lower(): choice for choice in choices} | synonyms
+
+    def read(value: object) -> str:
+        if (word := str(value).strip().lower()) not in known:
+            raise Invalid(f'is "{value}", but must be {", ".join(choices[:-1])} or {choices[-1]}.')
+        return known[word]
+
+    return read
+
+
+def _checked(parse: Callable[[str], object]) -> Callable[[object], str]:
+    def read(value: object) -> str:
+        parse(text := read_text(value))
+        return text
+
+    return read
+
+
+def _id(text: str) -> None:
+    if not _ID.fullmatch(text):
+        raise Invalid(f'"{text}" may hold only letters, digits, "-", "_" and ".". Write {slug(text)}.')
+
+
+def _timeout(text: str) -> None:
+    if not dates.parse_duration(text):
+        raise Invalid("must be more than 0.")
+
+
+def _fixed_moment(text: str) -> None:
+    if dates.parse_moment(text).relative:
+        raise Invalid(f'"{text}" would mean another time at each tick. Write a date, like 2027-04-15 09:00.')
+
+
+read_priority = _choice("HIGH", "NORMAL", "LOW", medium="NORMAL", urgent="HIGH", critical="HIGH")
+_READERS: dict[str, Callable[[object], object]] = {
+    "id": _checked(_id),
+    "tags": _tags,
+    "priority": read_priority,
+    "schedule": _checked(parse_schedule),
+    "timezone": _checked(dates.parse_zone),
+    "permissions": _choice(*PERMISSIONS),
+    "timeout": _checked(_timeout),
+    "catch_up": _choice("once", "skip"),
+    "isolation": _choice("local", "worktree"),
+    "retries": _count(0),
+    "max_runs": _count(1),
+    **dict.fromkeys(("skills", "watch", "after", "deliver"), read_list),
+    **dict.fromkeys(("silent", "archive_on_finish", "until_done", "paused"), read_flag),
+    **dict.fromkeys(("snoozed_until", "expires"), _checked(_fixed_moment)),
+}
+_ATTRIBUTES = dict(zip(JobSpec.__struct_encode_fields__, JobSpec.__struct_fields__, strict=True))
+KEYS = tuple(_ATTRIBUTES)
+_FOLDED = {fold(key): key for key in KEYS} | {"tz": "timezone", "tag": "tags", "skill": "skills"}
+_FOLDED |= {"enabled": "enabled", "permission": "permissions"}
+# Everyday keys that happen to lie close to a known one.
+_NO_TYPOS = {"comment", "comments", "context", "mode", "agenda", "reminder", "original", "time", "prior"}
+
+
+@lru_cache(maxsize=4096)
+def known_key(key: str, others: tuple[str, ...] = ()) -> str | None:
+    """The proper spelling of a Job key or one of `others`; None for an unknown key."""
+    known = _FOLDED | {fold(other): other for other in others}
+    folded = fold(key)
+    if folded in known:
+        return known[folded]
+    if 3 <= len(folded) <= 30 and folded not in _NO_TYPOS:
+        swapped = next((name for name in known if sorted(name) == sorted(folded)), None)
+        if match := swapped or closest(folded, known, 0.82):
+            raise Invalid(f'unknown key "{key}". Did you mean "{known[match]}"?', key)
+    return None
+
+
+def read_fields(fields: Mapping[str, object]) -> dict[str, Any]:
+    """Check each field on its own; the result is keyed by Job's attributes."""
+    values: dict[str, Any] = {}
+    for spelled, value in fields.items():
+        key = spelled if spelled in _ATTRIBUTES else known_key(spelled)
+        if key is None:
+            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+            values.setdefault("extra", {})[spelled] = text
+        elif value is not None and value != "":
+            try:
+                if key == "enabled":
+                    key, value = "paused", not read_flag(value)
+                if _ATTRIBUTES[key] in values:
+                    raise Invalid("is given twice.")
+                values[_ATTRIBUTES[key]] = _READERS.get(key, read_text)(value)
+            except Invalid as error:
+                raise Invalid(f"{spelled} {error}", spelled) from None
+    return values
+
+
+def build_job(fields: Mapping[str, object], **place: Any) -> Job:
+    """The Job that an entry describes. `place` sets the attributes that Job adds to JobSpec."""
+    job = Job(**read_fields(fields), **place)
+    if bool(job.prompt) + bool(job.command) + bool(job.remind) != 1:
+        raise Invalid("a job needs exactly one of prompt, command and remind.")
+    if job.source == "cron" and not (job.schedule or job.after):
+        raise Invalid('a job needs a schedule, such as "0 9 * * *" or "every 2h".')
+    if job.due and job.schedule and job.one_shot:
+        raise Invalid(
+            f'recurring "{job.schedule}" names a single time. Write it like "every week".', "schedule"
+        )
+    job.named = bool(job.id)
+    job.id = job.id or slug(job.name or job.prompt or job.command or job.remind)
+    return job
+
+
+def entry(job: JobSpec) -> Fields:
+    """A job as cron.json would hold it, without defaults."""
+    written = msgspec.json.decode(msgspec.json.encode(job))
+    fields = {key: written[key] for key in KEYS if key in written}
+    return fields | (job.extra or {}) if isinstance(job, Job) else fields

@@ -1,0 +1,123 @@
+"""The Job: what a heartbeat check, a task and a cron job have in common."""
+
+import re
+import unicodedata
+from datetime import tzinfo
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from runner.core.dates import parse_duration, parse_moment, parse_zone
+from runner.core.schedule import Once, Schedule, parse_schedule
+
+Priority = Literal["HIGH", "NORMAL", "LOW"]
+Permissions = Literal["read", "edit", "full"]
+Source = Literal["cron", "task", "todo", "check"]
+Action = Literal["prompt", "command", "remind"]
+
+PERMISSIONS: tuple[Permissions, ...] = ("read", "edit", "full")
+SHELL_FIELDS = ("command", "if", "probe")
+"""The only fields that are ever executed."""
+
+
+def _doc(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class JobSpec(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A job's fields, spelled as in the files."""
+
+    id: Annotated[str, _doc("A short unique name. Default: made from the name.")] = ""
+    name: Annotated[str, _doc("A title for lists and messages.")] = ""
+    tags: Annotated[tuple[str, ...], _doc("Labels to filter lists by.")] = ()
+    priority: Annotated[Priority, _doc("Orders the queue.")] = "NORMAL"
+    schedule: Annotated[str, _doc("Cron, an interval, one time, or English.")] = ""
+    timezone: Annotated[str, _doc("An IANA zone. Default: the workspace's.")] = ""
+    prompt: Annotated[str, _doc("Ask an agent this.")] = ""
+    command: Annotated[str, _doc("Run this shell line.")] = ""
+    remind: Annotated[str, _doc("Send this text, with no model.")] = ""
+    agent: Annotated[str, _doc("An agent from config.toml.")] = ""
+    model: Annotated[str, _doc("Overrides the agent's model.")] = ""
+    permissions: Annotated[Permissions | None, _doc("Overrides the agent's permissions.")] = None
+    skills: Annotated[tuple[str, ...], _doc("Skills to load, in order.")] = ()
+    cwd: Annotated[str, _doc("The folder to work in, from the project folder.")] = ""
+    timeout: Annotated[str, _doc("The most awake time that a run may take.")] = "15m"
+    if_: Annotated[str, _doc("A shell line; go on only when it exits 0.")] = field(default="", name="if")
+    probe: Annotated[str, _doc("A shell line; go on only when its output changed.")] = ""
+    watch: Annotated[tuple[str, ...], _doc("Files, globs or URLs; go on only when they changed.")] = ()
+    condition: Annotated[str, _doc("Prose, judged by the cheap model, else by the agent.")] = ""
+    after: Annotated[tuple[str, ...], _doc("Ids that need a success newer than this job's last run.")] = ()
+    deliver: Annotated[tuple[str, ...], _doc("Targets. Default: from config.toml.")] = ()
+    silent: Annotated[bool, _doc("Send only failures and what the agent sends itself.")] = False
+    catch_up: Annotated[Literal["once", "skip"], _doc("For slots that passed while no tick ran.")] = "once"
+    retries: Annotated[int, _doc("Repeats of a run that failed with unknown effects.")] = 0
+    conversation: Annotated[str, _doc("fresh, continue, or an existing conversation's id.")] = "fresh"
+    isolation: Annotated[Literal["local", "worktree"], _doc("Work in the folder or in a worktree.")] = "local"
+    archive_on_finish: Annotated[bool, _doc("Remove the worktree; its changes stay on a branch.")] = True
+    until_done: Annotated[bool, _doc("The agent may end the job by replying [DONE].")] = False
+    paused: Annotated[bool, _doc("Keep the job, but do not run it.")] = False
+    snoozed_until: Annotated[str, _doc("Do not run before this time.")] = ""
+    max_runs: Annotated[int | None, _doc("End after this many runs.")] = None
+    expires: Annotated[str, _doc("Do not run after this time.")] = ""
+    origin: Annotated[str, _doc("The chat where the job was made.")] = ""
+    follow_up_of: Annotated[str, _doc("The run that this follow-up descends from.")] = ""
+
+
+class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
+    """A valid job, and where it was read."""
+
+    source: Source = "cron"
+    file: str = ""
+    line: int = 0
+    due: str = ""
+    """A task's date. With a `schedule` as well, it is the first slot."""
+    content: str = ""
+    """A digest that tells an entry without an id from its namesakes."""
+    named: bool = False
+    """Whether the id is written in the file."""
+    extra: dict[str, str] | None = None
+    """Unknown keys, which the agent is shown."""
+
+    @property
+    def action(self) -> Action:
+        return "command" if self.command else "remind" if self.remind else "prompt"
+
+    @property
+    def title(self) -> str:
+        return self.name or self.id
+
+    @property
+    def gated(self) -> bool:
+        return bool(self.if_ or self.probe or self.watch)
+
+    @property
+    def seconds_allowed(self) -> float:
+        return parse_duration(self.timeout)
+
+    @property
+    def timing(self) -> Schedule | None:
+        """None for an undated to-do, a check on the beat, or a job that only follows `after`."""
+        due = parse_moment(self.due) if self.due else None
+        if self.schedule:
+            return parse_schedule(self.schedule, due)
+        return Once(due) if due else None
+
+    @property
+    def one_shot(self) -> bool:
+        return isinstance(self.timing, Once)
+
+    def zone(self, default: tzinfo) -> tzinfo:
+        return parse_zone(self.timezone) if self.timezone else default
+
+
+def slug(text: str, words: int = 6) -> str:
+    """An id from a title, in any script."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text)
+    return "-".join(re.findall(r"[^\W_]+", text[:200].lower())[:words])[:48].strip("-") or "job"
+
+
+def digest(*parts: str) -> str:
+    from hashlib import blake2b
+
+    return blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).hexdigest()

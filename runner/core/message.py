@@ -1,0 +1,54 @@
+"""A message to the person, and the rule that text from outside stays text."""
+
+import re
+
+from msgspec import Struct
+
+_ESCAPES = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+class Message(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    """Unique, and safe as a file name. Queueing one id twice sends it once."""
+    created: float
+    title: str
+    text: str
+    targets: tuple[str, ...] = ()
+    """As the user wrote them. None at all means the default targets."""
+    origin: str = ""
+    """What the target `origin` stands for: `NAME` or `NAME:CHAT`."""
+    job: str = ""
+    failure: bool = False
+    urgent: bool = False
+    """Failures and urgent messages pass quiet hours."""
+
+
+def printable(text: str) -> str:
+    """Text without terminal escapes, control characters or direction overrides."""
+    return _ESCAPES.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(printable(text[: width * 20]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def capped(text: str, limit: int) -> str:
+    """The start and the end of a long text, with a note of what is missing."""
+    if len(text) <= limit:
+        return text
+    head = limit * 3 // 4
+    return f"{text[:head]}\n[… {len(text) - limit:,} characters left out …]\n{text[head - limit :]}"
+
+
+def fenced(text: str, label: str = "text") -> str:
+    """A code block that nothing in the text can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+    return f"{fence}{label}\n{text}\n{fence}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

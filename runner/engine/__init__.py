@@ -1,0 +1,1 @@
+"""The tick: claims, gates, triage, execution and the commit."""

@@ -1,0 +1,1 @@
+"""Processes, durable writes, locks, secrets and the state store."""

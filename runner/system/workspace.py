@@ -1,0 +1,65 @@
+"""Where a workspace keeps its files."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from runner import stamp
+from runner.core.errors import RunnerError
+from runner.system.locks import Lock
+
+
+class NoWorkspace(RunnerError):
+    pass
+
+
+class Workspace:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = Path(os.path.abspath(root))
+        self.project = self.root.parent if self.root.name.startswith(".octo") else self.root
+        self.config = self.root / "config.toml"
+        self.cron = self.root / "cron.json"
+        self.tasks = self.root / "tasks.md"
+        self.journal = self.root / "journal.md"
+        self.owner = self.root / "owner"
+        self.skills = self.root / "skills"
+        self.runs = self.root / "runs"
+        self.state = self.root / "state"
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":
+        """The given folder, else RUNNER_WORKSPACE, else the nearest `.octo` upward."""
+        root = stamp.find_workspace(os.fspath(given) if given else None)
+        if root is None:
+            raise NoWorkspace("No .octo folder here or above. Run `runner init`, or name one with -w.")
+        if not os.path.isdir(root):
+            raise NoWorkspace(f"The workspace {root} does not exist. Run `runner -w {root} init`.")
+        return cls(root)
+
+    @property
+    def heartbeat(self) -> Path:
+        usual, persona = self.root / "HEARTBEAT.md", self.root / "persona" / "HEARTBEAT.md"
+        return persona if not usual.exists() and persona.exists() else usual
+
+    @cached_property
+    def lock(self) -> Lock:
+        """Held briefly for each claim, commit and write to a workspace file."""
+        return Lock(self.private(self.state) / "tick.lock")
+
+    def private(self, folder: Path) -> Path:
+        """Make `state` or `runs`: for this user only, and ignored by git wherever it lies."""
+        if not (folder / ".gitignore").exists():
+            folder.mkdir(mode=0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        return folder
+
+    def folder(self, cwd: str) -> Path:
+        """The folder that a job's `cwd` names."""
+        return self.project / os.path.expanduser(cwd)
+
+    def label(self, path: Path) -> str:
+        """A path as messages show it."""
+        for base in (self.root, self.project):
+            if path.is_relative_to(base):
+                return str(path.relative_to(base))
+        return str(path)
