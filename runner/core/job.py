@@ -73,6 +73,10 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     """A task's date. With a `schedule` as well, it is the first slot."""
     content: str = ""
     """A digest that tells an entry without an id from its namesakes."""
+    wording: str = ""
+    """A digest of a check's text and the rules around it."""
+    pair: str = ""
+    """The other half of a task and the cron job that it names in `cronJobId`."""
     named: bool = False
     """Whether the id is written in the file."""
     extra: dict[str, str] | None = None
@@ -89,6 +93,10 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     @property
     def gated(self) -> bool:
         return bool(self.if_ or self.probe or self.watch)
+
+    @property
+    def needs_model(self) -> bool:
+        return bool(self.prompt or self.condition)
 
     @property
     def seconds_allowed(self) -> float:

@@ -36,6 +36,11 @@ def one_line(text: str, width: int = 200) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def plain(text: str) -> str:
+    """One line that Markdown shows as it is: no link, image, tag or comment can open in it."""
+    return re.sub(r"\\(?=[\\<\[`])|[<\[`]", r"\\\g<0>", one_line(text))
+
+
 def capped(text: str, limit: int) -> str:
     """The start and the end of a long text, with a note of what is missing."""
     if len(text) <= limit:

@@ -1,0 +1,222 @@
+"""The planner: one ladder of reasons why a job does not run now."""
+
+from collections.abc import Collection, Sequence
+from datetime import time
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runner.core import timeline
+from runner.core.cron import Cron
+from runner.core.dates import DAY, MINUTE, Hours, parse_moment
+from runner.core.job import Job, digest
+from runner.core.schedule import Once, latest_slot
+from runner.core.state import Due, JobState
+from runner.core.world import World
+
+Reason = Literal[
+    "running",
+    "paired",
+    "paused",
+    "ended",
+    "max_runs",
+    "expired",
+    "done",
+    "undated",
+    "scheduled",
+    "deferred",
+    "snoozed",
+    "waiting",
+    "outside_hours",
+    "user_active",
+    "missed",
+    "repeat",
+    "upstream",
+    "upstream_stale",
+    "no_agent",
+    "budget",
+    "due",
+]
+SKIPS: tuple[Reason, ...] = ("missed", "repeat", "upstream_stale")
+"""Reasons that use up the slot without a run."""
+
+_GRACE = 2 * MINUTE
+"""With `catch_up: skip`, a slot may be this late."""
+_HEAD_START = {"HIGH": -15 * MINUTE, "NORMAL": 0, "LOW": 15 * MINUTE}
+"""Priority is a head start in the queue, so waiting long enough beats it."""
+_REMEMBERED = 400 * DAY
+"""How long a removed job is remembered, in case an old commit brings it back."""
+_WHOLE_DAY = Hours(time(0), time(0))
+
+
+class Decision(Struct, frozen=True, gc=False):
+    reason: Reason
+    at: float | None = None
+    """When the reason ends, if time alone ends it."""
+    due: Due | None = None
+
+
+class Plan(Struct):
+    states: dict[str, JobState]
+    """Of every job, with edits taken in."""
+    changed: dict[str, JobState]
+    """The states that differ from the ledger's, those of removed jobs included."""
+    forgotten: list[str]
+    decisions: dict[str, Decision]
+    queue: list[Job]
+    """The jobs that need something done now, in order."""
+
+    @property
+    def wake(self) -> float:
+        """The first instant at which a decision changes by itself."""
+        return min((d.at for d in self.decisions.values() if d.at is not None), default=float("inf"))
+
+
+def plan(jobs: Sequence[Job], world: World, held: Collection[str] = ()) -> Plan:
+    """Decide for each job. `held` has the files and ids that are broken for now, not removed."""
+    known, now = world.ledger.jobs, world.now
+    states, changed = {}, {}
+    for job in jobs:
+        old = known.get(job.id)
+        states[job.id] = state = old if old and job.id in world.running else timeline.observe(job, old, world)
+        if state is not old:
+            changed[job.id] = state
+    decisions = {job.id: decide(job, states[job.id], world) for job in jobs}
+    for job in jobs:
+        if job.after:
+            decisions[job.id] = _await_upstream(job, decisions)
+    queue = [job for job in jobs if _has_work(job, states[job.id], decisions[job.id])]
+    for job in queue:
+        if states[job.id].queued is None and decisions[job.id].reason in ("due", "budget"):
+            states[job.id] = changed[job.id] = replace(states[job.id], queued=now)
+    queue.sort(key=lambda job: (states[job.id].queued or now) + _HEAD_START[job.priority])
+    forgotten = []
+    for name in known.keys() - states.keys() - world.running:
+        if (gone := known[name].gone) is not None:
+            forgotten += [name] * (now - gone > _REMEMBERED)
+        elif name not in held and known[name].file not in held:
+            changed[name] = replace(known[name], gone=now)
+    return Plan(states, changed, forgotten, decisions, queue)
+
+
+def decide(job: Job, state: JobState, world: World) -> Decision:
+    now = world.now
+    if job.id in world.running:
+        return Decision("running")
+    if job.pair and job.source == "cron":
+        return Decision("paired")
+    if job.paused:
+        return Decision("paused")
+    if state.ended:
+        return Decision("ended")
+    if job.max_runs and state.runs >= job.max_runs:
+        return Decision("max_runs")
+    follows_only = job.after and not (job.schedule or job.due or job.source == "check")
+    if follows_only and not _fresh_upstream(job, state, world):
+        return Decision("upstream")
+    first = now if follows_only else state.next
+    if first is None:
+        return Decision("done" if job.schedule or job.due else "undated")
+    reason, at = _earliest(job, state, first, world)
+    if job.expires and max(at, now) > parse_moment(job.expires).at(now, job.zone(world.zone)):
+        return Decision("expired")
+    if at > now:
+        return Decision(reason, at)
+    due = turn(job, state, first, world)
+    assert due.slot is not None
+    if timeline.is_covered(state, due.slot) and not (follows_only or job.one_shot):
+        return Decision("repeat", due=due)
+    was_held = state.queued or state.wait or state.told or job.snoozed_until or job.source == "check"
+    if job.catch_up == "skip" and now - due.slot > _GRACE and not was_held:
+        return Decision("missed", due=due)
+    if job.after and not _fresh_upstream(job, state, world):
+        return Decision("upstream_stale", due=due)
+    if job.needs_model and not world.agent_for(job):
+        return Decision("no_agent", due=due)
+    if job.needs_model and not world.affords():
+        return Decision("budget", _WHOLE_DAY.closes(now, world.zone), due)
+    return Decision("due", due=due)
+
+
+def turn(job: Job, state: JobState, first: float | None, world: World) -> Due:
+    """The job's turn for the latest slot since `first`, or an extra turn without a slot."""
+    slot, missed = first, 0
+    schedule = timeline.timing(job, state, world)
+    if first is not None and schedule and not isinstance(schedule, Once):
+        slot, missed = latest_slot(schedule, first, world.now, job.zone(world.zone), state.anchor)
+    upstream = {name: _successes(name, world) for name in job.after}
+    return Due(job, slot, missed, upstream or None)
+
+
+def _earliest(job: Job, state: JobState, first: float, world: World) -> tuple[Reason, float]:
+    """When the job may start, and the last thing that it waits for."""
+    reason: Reason = "deferred" if state.deferred else "scheduled"
+    at = first
+    if state.wait and state.wait > at:
+        reason, at = "waiting", state.wait
+    if job.snoozed_until and (until := parse_moment(job.snoozed_until).at(at, job.zone(world.zone))) > at:
+        reason, at = "snoozed", until
+    if job.source != "check" or state.on_time or _has_clock_time(job):
+        return reason, at
+    beat, active = world.beat, world.activity
+    if active and active <= world.now and active + beat.skip_recent_user > max(at, world.now):
+        reason, at = "user_active", active + beat.skip_recent_user
+    if beat.hours and (opens := beat.hours.opens(max(at, world.now), job.zone(world.zone))) > max(
+        at, world.now
+    ):
+        reason, at = "outside_hours", opens
+    return reason, at
+
+
+def _has_clock_time(job: Job) -> bool:
+    schedule = job.timing
+    return isinstance(schedule, Once) or (
+        isinstance(schedule, Cron) and schedule.timed and schedule.fixed_time
+    )
+
+
+def _successes(name: str, world: World) -> int:
+    state = world.ledger.jobs.get(name)
+    return state.successes if state else 0
+
+
+def _fresh_upstream(job: Job, state: JobState, world: World) -> bool:
+    used = state.upstream or {}
+    return all(_successes(name, world) not in (0, used.get(name)) for name in job.after)
+
+
+def _await_upstream(job: Job, decisions: dict[str, Decision]) -> Decision:
+    """A job whose upstream is about to run, or to try again, waits for it."""
+    own = decisions[job.id]
+    if not own.due or own.reason in ("missed", "repeat"):
+        return own
+    seen, ahead = set(), list(job.after)
+    while ahead:
+        if (name := ahead.pop()) in seen or name not in decisions:
+            continue
+        seen.add(name)
+        other = decisions[name]
+        if other.reason in ("due", "running", "budget", "waiting"):
+            return Decision("upstream", due=own.due)
+        if other.due and other.reason in ("upstream", "upstream_stale"):
+            ahead += other.due.job.after
+    return own
+
+
+def watch_key(job: Job) -> str:
+    return digest(job.cwd, *job.watch) if job.watch else ""
+
+
+def needs_baseline(job: Job, state: JobState, decision: Decision) -> bool:
+    """A watch is first looked at when it is first seen, so changes before its first slot count."""
+    waits = decision.at is not None or decision.reason in ("upstream", "no_agent")
+    return waits and bool(job.watch) and state.baseline != watch_key(job)
+
+
+def _has_work(job: Job, state: JobState, decision: Decision) -> bool:
+    if job.watch and needs_baseline(job, state, decision):
+        return True
+    if decision.reason == "no_agent":
+        return state.told != (state.next or 0)
+    return decision.due is not None and decision.reason != "upstream"

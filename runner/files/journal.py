@@ -1,0 +1,96 @@
+"""journal.md: a line for each event. Past months move to journal/YYYY-MM.md."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.system import durable
+from runner.system.workspace import Workspace
+
+_ENTRY = re.compile(r"- (\d{4}-\d\d-\d\d \d\d:\d\d) (\w+) `([^`]+)`(?:: (.*))?")
+_MONTH = re.compile(rb"^- (\d{4}-\d\d)-\d\d \d\d:\d\d \w+ `.*\n?", re.MULTILINE)
+_BLOCK = 64 * 1024
+
+
+class Entry(Struct, frozen=True):
+    when: str
+    """Wall time in the workspace's zone."""
+    event: str
+    job: str
+    text: str
+
+
+def append(workspace: Workspace, lines: list[str], *, again: bool = False) -> None:
+    """Add lines, under the workspace's lock. With `again`, some may be there already."""
+    path = workspace.journal
+    if again:
+        recent = _end(path, _BLOCK + 2 * sum(len(line.encode()) for line in lines))
+        written = set(recent.decode(errors="replace").splitlines())
+        lines = [line for line in lines if line not in written]
+    if not lines:
+        return
+    _archive(workspace, lines[0][2:9].encode())
+    end = _end(path, _BLOCK)
+    newline = "\r\n" if b"\r\n" in end else "\n"
+    lead = f"# Journal{newline}{newline}" if not end else "" if end.endswith(b"\n") else newline
+    durable.append(path, (lead + "".join(line + newline for line in lines)).encode(errors="replace"))
+
+
+def entries(workspace: Workspace) -> Iterator[Entry]:
+    """Newest first, through the past months too. Lines that the user wrote are passed over."""
+    for path in (workspace.journal, *sorted((workspace.root / "journal").glob("????-??.md"), reverse=True)):
+        for line in _backwards(path):
+            if match := _ENTRY.fullmatch(line.decode(errors="replace").strip()):
+                yield Entry(match[1], match[2], match[3], re.sub(r"\\([\\<\[`])", r"\1", match[4] or ""))
+
+
+def _end(path: Path, size: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read()
+    except FileNotFoundError:
+        return b""
+
+
+def _backwards(path: Path) -> Iterator[bytes]:
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        position, partial = file.seek(0, os.SEEK_END), b""
+        while position:
+            size = min(_BLOCK, position)
+            position = file.seek(position - size)
+            partial, *lines = (file.read(size) + partial[:_BLOCK]).split(b"\n")
+            yield from reversed(lines)
+        yield partial
+
+
+def _archive(workspace: Workspace, month: bytes) -> None:
+    """Move the runner's lines of earlier months out. The user's own lines stay where they are."""
+    path = workspace.journal
+    try:
+        with path.open("rb") as file:
+            first = _MONTH.search(file.read(_BLOCK))
+    except FileNotFoundError:
+        return
+    if not first or first[1] >= month:
+        return
+    before = path.read_bytes()
+    if b"\n<<<<<<< " in before:
+        return
+    past: dict[bytes, list[bytes]] = {}
+    for match in _MONTH.finditer(before):
+        if match[1] < month:
+            past.setdefault(match[1], []).append(match[0] if match[0].endswith(b"\n") else match[0] + b"\n")
+    (workspace.root / "journal").mkdir(exist_ok=True)
+    for name, lines in past.items():
+        archive, moved = workspace.root / "journal" / f"{name.decode()}.md", b"".join(lines)
+        held = archive.read_bytes() if archive.exists() else b"# Journal, %s\n\n" % name
+        if not held.endswith(moved):
+            durable.replace(archive, held + moved)
+    after = _MONTH.sub(lambda match: b"" if match[1] < month else match[0], before)
+    durable.replace(path, after, unchanged=lambda: path.read_bytes() == before)
