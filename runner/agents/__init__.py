@@ -1,1 +1,54 @@
 """One module per kind of agent, behind `ask`."""
+
+import os
+import shutil
+
+from runner.agents import claude, command, driver
+from runner.agents.contract import Answer, Request
+from runner.core.config import AgentConfig, AgentKind
+from runner.core.job import Permissions
+
+_PRESETS: dict[AgentKind, driver.Preset] = {"claude": claude}
+
+
+def ask(agent: AgentConfig, request: Request) -> Answer:
+    """Put one prompt to an agent. Its failures are in the answer, never raised."""
+    if reason := refusal(agent, request.permissions, "NAME"):
+        return Answer(status="failed", error=reason)
+    if agent.kind == "command":
+        return command.ask(agent, request)
+    return driver.ask(_PRESETS[agent.kind], binary(agent), agent, request)
+
+
+def refusal(agent: AgentConfig, permissions: Permissions, name: str) -> str:
+    """Why this agent cannot be held to these permissions, or nothing."""
+    reason = _PRESETS[agent.kind].refusal(agent, permissions) if agent.kind in _PRESETS else ""
+    return reason.replace("[agents.NAME]", f"[agents.{name}]")
+
+
+def smallest_model(agent: AgentConfig) -> str:
+    """The model for triage. Nothing means that this agent does no triage."""
+    if agent.kind in _PRESETS:
+        return _PRESETS[agent.kind].smallest_model(agent)
+    return agent.model if agent.kind == "api" else ""
+
+
+def takes_tools(agent: AgentConfig) -> bool:
+    return agent.kind != "command"
+
+
+def remembers(agent: AgentConfig) -> bool:
+    """Whether it can continue a conversation."""
+    return agent.kind != "command"
+
+
+def installed(path: str | None = None) -> list[AgentKind]:
+    """The presets whose programs are on a PATH."""
+    return [kind for kind in _PRESETS if shutil.which(kind, path=path)]
+
+
+def binary(agent: AgentConfig) -> str:
+    """The program that is started, if any."""
+    if agent.command and agent.kind != "api":
+        return os.path.expanduser(agent.command[0])
+    return agent.kind if agent.kind in _PRESETS else ""
