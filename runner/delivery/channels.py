@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from runner.delivery.services import Service
 
 _PIECE = re.compile(r"[^/:@?&=]+")
-_HOST = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}|[\d.]{7,15}|localhost")
+_HOST = re.compile(r"([a-z0-9-]+\.)+[a-z]{2,}|(\d{1,3}\.){3}\d{1,3}|localhost")
 
 
 class ChannelInfo(Struct, kw_only=True):
@@ -98,8 +98,10 @@ def hide(text: str, url: str, secrets: Secrets) -> str:
     """An error without any piece of the URL: services echo tokens, also in part."""
     text = secrets.redact(text)
     pieces = set(_PIECE.findall(re.sub(r"^\w+://|(?<=[?&])[^=&]*=", "", url)))
-    for piece in sorted(pieces | set(map(unquote, pieces)), key=len, reverse=True):
-        if len(piece) >= 6 and not _HOST.fullmatch(piece):
+    pieces = {piece for piece in pieces | set(map(unquote, pieces)) if not _HOST.fullmatch(piece)}
+    pieces |= {run for piece in pieces for run in piece.split("-") if re.search(r"\d", run)}
+    for piece in sorted(pieces, key=len, reverse=True):
+        if len(piece) >= 6:
             text = text.replace(piece, "…")
     return text
 

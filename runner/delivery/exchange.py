@@ -7,6 +7,7 @@ in a plugin's module is replaced with a stand-in that looks at them. Outside `pe
 
 import logging
 import math
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -25,14 +26,13 @@ _ABOUT_THE_MESSAGE = (200, 400, 413, 422)
 _FEISHU_RATE_LIMITS = (11232, 230020, 99991400)
 
 
-class _Exchange(logging.Handler):
+class _Exchange:
     def __init__(self, service: str) -> None:
-        super().__init__()
         self.service = service
         self.reply: requests.Response | None = None
         self.trouble = self.warning = self.detail = ""
 
-    def emit(self, record: logging.LogRecord) -> None:
+    def note(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno >= logging.WARNING:
             self.warning = self.warning or text
@@ -50,10 +50,23 @@ class _Exchange(logging.Handler):
         if self.reply is not None:
             return refusal(self.service, self.reply)
         reason = self.warning.rstrip(".") or f"{self.service} did not take the message"
-        return Undelivered(f"{reason}: {self.detail}" if self.detail else f"{reason}.", refused=True)
+        # An SMTP server's permanent objection to a message has a code from 550 to 554.
+        refused = bool(re.search(r"\b55[0-4]\b", self.detail))
+        return Undelivered(f"{reason}: {self.detail}" if self.detail else f"{reason}.", refused=refused)
 
 
 _current: ContextVar[_Exchange | None] = ContextVar("exchange", default=None)
+
+
+class _Listener(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if exchange := _current.get():
+            exchange.note(record)
+
+
+# A logger outside the hierarchy: Apprise gives its reasons at the debug level, beside the tokens.
+_log = logging.Logger("apprise", logging.DEBUG)
+_log.addHandler(_Listener())
 
 
 class _Requests:
@@ -79,9 +92,9 @@ def perform(plugin: NotifyBase, send: Callable[[], bool]) -> None:
     if module.get("requests") is requests:
         module["requests"] = _Requests()
     exchange = _Exchange(str(plugin.service_name))
-    # A logger of its own keeps one thread's reasons from another's, and tokens out of any log.
-    plugin.logger = type(plugin.logger)("runner.delivery", logging.DEBUG)
-    plugin.logger.addHandler(exchange)
+    plugin.logger = _log
+    if smtp := sys.modules.get("apprise.plugins.email.smtp"):
+        vars(smtp)["logger"] = _log
     token = _current.set(exchange)
     try:
         if not send():

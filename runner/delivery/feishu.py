@@ -15,7 +15,7 @@ _ID_TYPES = {"oc_": "chat_id", "ou_": "open_id", "on_": "union_id"}
 
 
 class NotifyFeishuApp(NotifyBase):
-    service_name = "Feishu app"
+    service_name = "Feishu app"  # type: ignore[assignment]
     request_rate_per_sec = 0.2
     """Apprise reads this as the seconds between requests. A chat takes five messages a second."""
 
@@ -62,9 +62,9 @@ class NotifyFeishuApp(NotifyBase):
             return {}
         return answer if isinstance(answer, dict) and answer.get("code") == 0 else {}
 
-    @staticmethod
-    def parse_url(url: str, verify_host: bool = False, plus_to_space: bool = False) -> dict[str, Any] | None:
-        if settings := NotifyBase.parse_url(url, verify_host=verify_host, plus_to_space=plus_to_space):
-            secret, *chats = NotifyBase.split_path(settings["fullpath"]) or [""]  # type: ignore[no-untyped-call]
-            settings.update(app_id=settings["host"], app_secret=secret, targets=chats)
-        return settings
+
+def parse(url: str) -> dict[str, Any] | None:
+    if settings := NotifyBase.parse_url(url, verify_host=False):
+        secret, *chats = NotifyBase.split_path(settings["fullpath"]) or [""]
+        settings.update(app_id=settings["host"], app_secret=secret, targets=chats)
+    return settings

@@ -69,7 +69,7 @@ class Outbox:
                 self._queue(messages)
 
     def flush(self, clock: Callable[[], float]) -> list[Message]:
-        """Send what is due. Returns what reached `local`. A target that another flush serves is left to it."""
+        """Send what is due, but for targets that another flush is serving. Returns what reached `local`."""
         if not (targets := self._due_targets(clock())):
             return []
         shown = self._deliver_locally(clock()) if LOCAL in targets else []

@@ -16,7 +16,7 @@ from runner.delivery.split import next_part
 _ASSET = AppriseAsset(
     app_id="runner", app_desc="runner", app_url="", image_url_mask="", image_url_logo="", secure_logging=True
 )
-_TIMEOUTS = {"cto": 10.0, "rto": 20.0}
+_TIMEOUTS: dict[str, Any] = {"cto": 10.0, "rto": 20.0}
 """Apprise's four seconds make a slow success look like a failure, which is then sent twice."""
 _SUPPRESS_EMBEDS = 4
 
@@ -188,7 +188,7 @@ _SERVICES: dict[str, type[Service]] = {
 def connect(name: str, url: str, chat: str) -> list[Service]:
     """The recipients of a URL, or `chat` in their place. Nothing is sent."""
     is_app = url.partition("://")[0].lower() in feishu.HOSTS
-    settings = feishu.NotifyFeishuApp.parse_url(url) if is_app else url_to_dict(url)  # type: ignore[no-untyped-call]
+    settings = feishu.parse(url) if is_app else url_to_dict(url)  # type: ignore[no-untyped-call]
     if not settings:
         hint = " For a webhook, write jsons://HOST/PATH." if url.startswith("http") else ""
         raise Undelivered(f'The URL of "{name}" is not one that Apprise knows.{hint}')
