@@ -14,6 +14,7 @@ PLACES = ("tasks.md", "memory/tasks.md", ".aiter/memory/tasks.md")
 STOP = "remove its heartbeat and the tasks' jobs with `aiter cron remove`"
 _RESPELLED = ("id", "due", "recurring", "assigned", "agent", "cronJobId", "status", "paused", "priority")
 _TODO_ONLY = ("scheduled", "clock")
+_REFERENCES = ("skills", "after")
 _OTHER_FILES = ("journal.md", "orchestration.md", "knowledge.md", "contacts.md", "monitors.md", "config.md")
 
 
@@ -66,11 +67,13 @@ def _fill(task: Task, job: Job, draft: Draft, source: Source) -> None:
     draft.fields |= {
         key.strip(): field_value(key, field)
         for key, field in task.fields.items()
-        if key not in _RESPELLED + _TODO_ONLY
+        if key not in _RESPELLED + _TODO_ONLY + _REFERENCES
     }
     draft.fields.setdefault("notes", (job.extra or {}).get("notes", ""))
     draft.fields["paused"] = job.paused
-    draft.agent = job.agent
+    draft.agent, draft.skills = job.agent, dict.fromkeys(job.skills)
+    if job.after:
+        draft.hold(f'It says "after: {", ".join(job.after)}", which here must name jobs by their ids.')
     if (job.due or job.schedule) and not job.timezone:
         draft.fields["timezone"] = str(source.host)
         draft.note(f"No time zone was stored, so this machine's was assumed: {source.host}.")

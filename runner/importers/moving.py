@@ -51,7 +51,8 @@ def move_in(
     with nullcontext() if dry_run else workspace.lock:
         found = module.read(Source(path, files, now, host, dict(os.environ)))
         if not (found.drafts or found.heartbeats):
-            cause = "its list is empty" if files else f"none of {', '.join(module.PLACES)} is there"
+            cause = f"none of {', '.join(module.PLACES)} is there"
+            cause = f"{files[0].name} has no entries" if files else cause
             raise RunnerError(f"{path} holds no jobs of {module.TITLE}: {cause}.")
         replaces = any(_same(file, workspace.cron) for file in files)
         into = Destination(

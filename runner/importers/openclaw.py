@@ -118,6 +118,7 @@ def _entries(files: tuple[Path, ...]) -> tuple[list[Any], Path | None]:
 
 def _fill(source: Source, job: _Job, draft: Draft) -> None:
     draft.fields |= {"paused": not job.enabled, "description": job.description}
+    job.session_target = dates.tidy(job.session_target)
     _schedule(job, draft, source)
     _targets(job, draft)
     payload = job.payload

@@ -69,7 +69,7 @@ def tidy(value: Any) -> Any:
     """Keys in snake_case, and no null or empty text: the tools take those for a missing value."""
     if isinstance(value, str):
         # A tool written in JavaScript may have cut a name in the middle of an emoji.
-        return re.sub("[\0\ud800-\udfff]", "\ufffd", value)
+        return re.sub("[\0\ud800-\udfff]", "", value)
     if isinstance(value, list):
         return [tidy(item) for item in value]
     if not isinstance(value, dict):
@@ -112,7 +112,8 @@ def convert(entries: Iterable[Any], shape: type[R], fill: Callable[[R, Draft], N
     for number, entry in enumerate(entries, 1):
         record = entry if isinstance(entry, dict) else {}
         key = str(record.get("id", record.get("job_id", "")))
-        titles = (record.get(name) for name in ("name", "task", "text", "prompt", "message"))
+        texts = table(record, "payload") | record
+        titles = (texts.get(name) for name in ("name", "task", "text", "prompt", "message"))
         title = next((one_line(title, 60) for title in titles if isinstance(title, str)), "")
         draft = Draft(key=key, name=title or one_line(key) or f"entry {number}")
         try:

@@ -4,6 +4,7 @@ import json
 import re
 
 from runner import agents
+from runner.core import dates
 from runner.core.config import AgentConfig, Config
 from runner.core.job import PERMISSIONS
 from runner.core.message import one_line
@@ -77,14 +78,14 @@ class Router:
                 chosen += self._config.channels
                 draft.note('"all" became the channels that config.toml has now, else the default targets.')
             else:
-                chosen.append(self._target(target.strip(), draft))
+                chosen.append(self._target(target, draft))
         draft.fields["deliver"] = list(dict.fromkeys(filter(None, chosen)))
         if origin := draft.fields.get("origin"):
             draft.fields["origin"] = self._target(origin, draft)
 
     def _target(self, target: str, draft: Draft) -> str:
-        service, _, chat = target.partition(":")
-        service = service if service in self._config.channels else service.lower()
+        service, _, chat = map(str.strip, target.partition(":"))
+        service = service if service in self._config.channels else dates.tidy(service)
         if service in targets.BUILT_IN or not service:
             return service
         if service != "telegram" and re.fullmatch(r"[\w#-]+:[\d.]+", chat):

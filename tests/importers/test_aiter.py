@@ -97,6 +97,14 @@ def test_a_task_goes_to_the_agent_of_its_name(mover):
     )
 
 
+def test_keys_that_mean_more_here_do_not_arrive_as_errors(mover):
+    text = "### [LOW] Announce\n- due: 2027-03-09\n- after: the release\n- skills: tact\n- action: Post it\n"
+    (item,) = mover.run(mover.write("tasks.md", text)).items
+    job = mover.jobs()["announce"]
+    assert (job.paused, job.after, job.skills) == (True, (), ())
+    assert "after: the release" in said(item)
+
+
 def test_the_workspaces_own_tasks_are_not_doubled(mover):
     with pytest.raises(RunnerError, match="workspace's own"):
         mover.run(mover.write("project/.octo/tasks.md", TASKS))

@@ -24,7 +24,7 @@ def test_an_interval_is_a_step_within_the_hour(mover, minutes, expected):
     [
         ({}, ("last",), False),
         ({"silent": True}, (), True),
-        ({"silent": True, "deliver": {"channel": "slack", "chatId": "C9"}}, ("slack:C9",), False),
+        ({"silent": True, "deliver": {"channel": "Slack ", "chatId": "C9"}}, ("slack:C9",), False),
     ],
 )
 def test_a_target_wins_over_silent(mover, changes, deliver, silent):
