@@ -62,6 +62,10 @@ class JobSpec(Struct, kw_only=True, omit_defaults=True, gc=False):
     origin: Annotated[str, _doc("The chat where the job was made.")] = ""
     follow_up_of: Annotated[str, _doc("The run that this follow-up descends from.")] = ""
 
+    @property
+    def seconds_allowed(self) -> float:
+        return parse_duration(self.timeout)
+
 
 class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     """A valid job, and where it was read."""
@@ -97,10 +101,6 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     @property
     def needs_model(self) -> bool:
         return bool(self.prompt or self.condition)
-
-    @property
-    def seconds_allowed(self) -> float:
-        return parse_duration(self.timeout)
 
     @property
     def timing(self) -> Schedule | None:

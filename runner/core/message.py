@@ -55,5 +55,13 @@ def fenced(text: str, label: str = "text") -> str:
     return f"{fence}{label}\n{text}\n{fence}"
 
 
+def diff(before: str, after: str, context: int = 1) -> str:
+    """The changed lines, marked with + and -."""
+    from difflib import unified_diff
+
+    lines = list(unified_diff(before.splitlines(), after.splitlines(), n=context, lineterm=""))[3:]
+    return "\n".join("…" if line.startswith("@@") else line for line in lines)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

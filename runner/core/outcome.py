@@ -12,7 +12,7 @@ from runner.core.errors import Invalid
 from runner.core.job import Job
 from runner.core.message import one_line
 from runner.core.plan import watch_key
-from runner.core.state import Claim, Due, JobState, Last, Status
+from runner.core.state import Claim, Conversation, Due, JobState, Last, Status
 from runner.core.usage import Usage
 from runner.core.world import World
 
@@ -48,12 +48,6 @@ class Outcome(Struct, kw_only=True):
         return self.status in ("failed", "interrupted")
 
 
-class Conversation(Struct, frozen=True):
-    agent: str
-    id: str
-    totals: Usage
-
-
 class Result(Struct, kw_only=True):
     claim: Claim
     outcomes: dict[str, Outcome]
@@ -78,7 +72,7 @@ def advance(old: JobState, due: Due, outcome: Outcome, result: Result, world: Wo
         return state
     state.last = Last(now, outcome.status, one_line(outcome.text))
     if outcome.acted:
-        _count_run(state, due, outcome, result)
+        _count_run(state, due, outcome)
     if outcome.status == "ok" or outcome.status == "quiet":
         state.attempts = 0
     elif outcome.failed or (outcome.status == "later" and outcome.counted):
@@ -89,7 +83,7 @@ def advance(old: JobState, due: Due, outcome: Outcome, result: Result, world: Wo
     return state
 
 
-def _count_run(state: JobState, due: Due, outcome: Outcome, result: Result) -> None:
+def _count_run(state: JobState, due: Due, outcome: Outcome) -> None:
     state.last_run, state.usd = state.last, outcome.usage.usd
     state.ended = state.ended or outcome.done
     if outcome.status == "ok":
@@ -97,8 +91,6 @@ def _count_run(state: JobState, due: Due, outcome: Outcome, result: Result) -> N
     if not will_retry(state, due, outcome):
         state.runs += due.slot is not None
         state.upstream = due.upstream
-    if talk := result.conversation:
-        state.conversation_with, state.conversation, state.totals = talk.agent, talk.id, talk.totals
 
 
 def will_retry(state: JobState, due: Due, outcome: Outcome) -> bool:

@@ -61,6 +61,8 @@ class Report:
             )
         self._add_record()
         self._add_spend()
+        if talk := self.result.conversation:
+            self.commit.conversations[talk.owner] = talk
         self.commit.effects[self.claim.id] = self.effects
 
     def _add_job(self, due: Due, outcome: Outcome) -> None:
@@ -70,11 +72,9 @@ class Report:
         sent = outcome.send and not job.silent
         if outcome.failed:
             again = " It will be tried again." if will_retry(old, due, outcome) else ""
-            self._add_failure(due, state, outcome.status, outcome.text, again)
+            self._add_failure(due, state, outcome, outcome.status, again)
         elif outcome.status == "later" and (outcome.alert or state.attempts > _PATIENT_TRIES):
-            self._add_failure(
-                due, state, "is waiting", outcome.text, " It stays due and will be tried again."
-            )
+            self._add_failure(due, state, outcome, "is waiting", " It stays due and will be tried again.")
         elif outcome.status == "later":
             if state.attempts == 1 and outcome.counted:
                 self._log(job.id, "postponed", outcome.text)
@@ -112,12 +112,13 @@ class Report:
             word = "reminded" if job.action == "remind" else "ok"
             self._log(self.name, word, missed + outcome.text)
 
-    def _add_failure(self, due: Due, state: JobState, word: str, text: str, outlook: str) -> None:
+    def _add_failure(self, due: Due, state: JobState, outcome: Outcome, word: str, outlook: str) -> None:
         """Repeats of one cause fold into a daily reminder."""
-        now, cause = self.world.now, digest(word, re.sub(r"\w*\d\w*", "", text[:2000]))
+        now, text = self.world.now, outcome.text
+        cause = digest(word, re.sub(r"\w*\d\w*", "", text[:2000]))
         recent = {key: at for key, at in (state.failing or {}).items() if 0 <= now - at < DAY}
         repeat = cause in recent or len(recent) >= _CAUSES_A_DAY
-        if repeat and self.claim.mode == "scheduled" and not (due.job.one_shot and word != "is waiting"):
+        if repeat and self.claim.mode == "scheduled" and not (due.job.one_shot and outcome.acted):
             return
         if state.attempts > 1 and state.failing:
             outlook += f" That is {state.attempts} times in a row; repeats are reported once a day."
@@ -133,7 +134,7 @@ class Report:
         elif job.source == "task":
             fields = {"completed": dates.wall_text(self.world.now // 60 * 60, zone)}
             fields["outcome"] = plain(f"{'Failed: ' * outcome.failed}{outcome.text or 'Nothing to report.'}")
-            if outcome.done or not (job.schedule or (job.after and not job.due)):
+            if outcome.done or job.one_shot or not (job.schedule or (job.after and not job.due)):
                 fields = {"status": "failed" if outcome.failed else "done"} | fields
             elif job.due and due.slot is not None and state.next is not None:
                 fields["due"] = state.due = dates.wall_text(state.next, zone)

@@ -77,9 +77,16 @@ class JobState(Struct, kw_only=True, omit_defaults=True, gc=False):
     """For each gate, the digest of the last evidence that was handled."""
     failing: dict[str, float] | None = None
     """For each cause of failure, when it was last reported."""
-    conversation: str = ""
-    conversation_with: str = ""
-    totals: Usage | None = None
+
+
+class Conversation(Struct, frozen=True):
+    """A conversation that an agent can return to."""
+
+    owner: str
+    """The job, heartbeat or chat, with its agent and its `conversation` setting."""
+    id: str
+    totals: Usage
+    at: float
 
 
 class Due(Struct, omit_defaults=True):
@@ -168,3 +175,4 @@ class Ledger(Struct, omit_defaults=True):
     """What has been said once, and when."""
     chains: dict[str, list[str]] = {}
     """For each run, the follow-ups that descend from it."""
+    conversations: dict[str, Conversation] = {}

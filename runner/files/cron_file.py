@@ -52,8 +52,8 @@ class CronFile:
         except (RecursionError, ValueError):
             raise BrokenFile(LABEL, 0, "is nested too deeply, or holds a number that is too long.") from None
         if self.text.lstrip().startswith("[") and any(_is_octo(entry) for entry in self.entries):
-            message = "is in Octo's format, which counts weekdays from Monday and in UTC. Run `runner import` on it."
-            raise BrokenFile(LABEL, 1, message)
+            cause = "is in Octo's format, which counts weekdays from Monday and in UTC."
+            raise BrokenFile(LABEL, 1, f"{cause} Run `runner import` on it.")
 
     def jobs(self) -> tuple[list[Job], list[Problem], list[str]]:
         """The valid jobs, the errors, and the ids that the broken entries would have."""
@@ -209,6 +209,10 @@ def locate(entries: list[Any], jobs: Iterable[Job]) -> dict[str, int]:
         elif not job.named and (names := unnamed.get((job.content, job.name))):
             found[names.pop(0)] = index
     return found
+
+
+def read(workspace: Workspace) -> CronFile:
+    return CronFile(editing.read(workspace.cron, LABEL))
 
 
 def edit(workspace: Workspace, change: Callable[[list[Fields]], list[Fields]]) -> bool:

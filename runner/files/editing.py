@@ -115,4 +115,6 @@ def _rewrite_once(workspace: Workspace, path: Path, label: str, change: Callable
         raise BrokenFile(label, 0, "is read-only.")
     durable.replace(path, after, unchanged=lambda: stamp.fingerprint(str(path)) == seen)
     (workspace.state / "last-write").write_text(stamp.fingerprint(str(path)))
+    if workspace.on_edit:
+        workspace.on_edit(path, before, after)
     return True

@@ -21,6 +21,11 @@ _CADENCE_KEYS = ("every", "interval", "cadence")
 _GATES = ("if", "probe", "watch", "condition", "after")
 _ACTIONS = ("command", "remind")
 _CONTEXT = re.compile(r"[\W\d]*(?:\w+ )?(rules?|notes|context|guidelines)[\W\d]*(?:\(.*\))?")
+_NO_SENTENCE = {
+    **dict.fromkeys(("if", "watch"), r"[/*|$=\[]|\w\.\w| -\w"),
+    **dict.fromkeys(("probe", "command", "remind", "condition"), ""),
+}
+"""What shows that several words are a field's value after all. For other keys it is a comma."""
 _BOX = re.compile(r"^\[.?\]\s*")
 
 
@@ -55,10 +60,14 @@ class HeartbeatFile:
             )
             self.problems.append(Problem(label, 0, message, warning=True))
 
-    def text_for(self, active: Collection[str]) -> str:
+    def lines_of(self, check: Job) -> list[int]:
+        return self._lines.get(check.line, [])
+
+    def text_for(self, active: Collection[Job]) -> str:
         """The file as written, less the checks that their own cadence or gates hold back."""
-        held = (job for job in self.checks if job.id not in active and _stands_apart(job, self._defaults))
-        hidden = {index for job in held for index in self._lines.get(job.line, ())}
+        lines = {job.line for job in active}
+        held = (job for job in self.checks if job.line not in lines and _stands_apart(job, self._defaults))
+        hidden = {index for job in held for index in self.lines_of(job)}
         shown = (line for index, line in enumerate(self.document.visible) if index not in hidden)
         return re.sub(r"\n{3,}", "\n\n", "\n".join(shown)).strip()
 
@@ -164,9 +173,8 @@ class HeartbeatFile:
                 return False
             if key in (*_CADENCE_KEYS, "schedule"):
                 key, field.value = "schedule", cadence.from_field(field_value(key, field))
-            elif sentence and key not in ("probe", "command", "remind", "condition"):
-                if not re.search(r"[/*|$=\[]|\w\.\w| -\w" if key in ("if", "watch") else r",", field.value):
-                    return False
+            elif sentence and not re.search(_NO_SENTENCE.get(key, ","), field.value):
+                return False
             read_fields({key: field_value(key, field)})
         except Invalid as error:
             if sentence and key not in (*_CADENCE_KEYS, "if", "probe", "command"):

@@ -36,7 +36,10 @@ def append(workspace: Workspace, lines: list[str], *, again: bool = False) -> No
     end = _end(path, _BLOCK)
     newline = "\r\n" if b"\r\n" in end else "\n"
     lead = f"# Journal{newline}{newline}" if not end else "" if end.endswith(b"\n") else newline
-    durable.append(path, (lead + "".join(line + newline for line in lines)).encode(errors="replace"))
+    added = (lead + "".join(line + newline for line in lines)).encode(errors="replace")
+    durable.append(path, added)
+    if workspace.on_edit and (after := path.read_bytes()).endswith(added):
+        workspace.on_edit(path, after.removesuffix(added), after)
 
 
 def entries(workspace: Workspace) -> Iterator[Entry]:
@@ -89,8 +92,13 @@ def _archive(workspace: Workspace, month: bytes) -> None:
     (workspace.root / "journal").mkdir(exist_ok=True)
     for name, lines in past.items():
         archive, moved = workspace.root / "journal" / f"{name.decode()}.md", b"".join(lines)
-        held = archive.read_bytes() if archive.exists() else b"# Journal, %s\n\n" % name
+        held = archive.read_bytes() if archive.exists() else b""
         if not held.endswith(moved):
-            durable.replace(archive, held + moved)
-    after = _MONTH.sub(lambda match: b"" if match[1] < month else match[0], before)
-    durable.replace(path, after, unchanged=lambda: path.read_bytes() == before)
+            _replace(workspace, archive, held, (held or b"# Journal, %s\n\n" % name) + moved)
+    _replace(workspace, path, before, _MONTH.sub(lambda line: b"" if line[1] < month else line[0], before))
+
+
+def _replace(workspace: Workspace, path: Path, before: bytes, after: bytes) -> None:
+    durable.replace(path, after, unchanged=lambda: not path.exists() or path.read_bytes() == before)
+    if workspace.on_edit:
+        workspace.on_edit(path, before, after)

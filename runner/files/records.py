@@ -25,16 +25,16 @@ def write(workspace: Workspace, records: list[Record], keep: int) -> None:
         durable.replace(path, _render(record).encode(errors="replace"))
     fresh = {runs / record.path for record in records}
     for folder in {path.parent for path in fresh}:
-        for old in paths(folder)[keep:]:
-            if old not in fresh:
-                old.unlink(missing_ok=True)
+        for old in names(folder)[keep:]:
+            if folder / old not in fresh:
+                (folder / old).unlink(missing_ok=True)
     durable.sync_folder(runs)
 
 
-def paths(folder: Path) -> list[Path]:
+def names(folder: Path) -> list[str]:
     """The records in a folder, newest first."""
-    names = os.listdir(folder) if folder.is_dir() else []
-    return [folder / name for name in sorted(names, reverse=True) if name.endswith(".md")]
+    found = os.listdir(folder) if folder.is_dir() else []
+    return sorted((name for name in found if name.endswith(".md")), reverse=True)
 
 
 def read(workspace: Workspace, path: str) -> Record | None:

@@ -13,6 +13,8 @@ from runner.files import editing
 from runner.files.tasks_file import DUE, Task, TaskFile
 from runner.system.workspace import Workspace
 
+_NOT_ONE = "The text would not read back as one entry."
+
 
 class TaskEditor(TaskFile):
     """Collects edits against the text as it was read, and applies them together."""
@@ -22,7 +24,9 @@ class TaskEditor(TaskFile):
         self._end = editing.line_end(text)
         self._lines = list(self.document.lines)
         self._added: dict[int, list[str]] = {}
-        self._named = {task.job.id: task for task in reversed(self.tasks) if task.job and task.job.named}
+        # A copy of a finished task may still carry its id; the open one is meant.
+        ranked = sorted(self.tasks, key=lambda task: (not task.closed, -task.first))
+        self._named = {task.job.id: task for task in ranked if task.job and task.job.named}
         self._unnamed: dict[str, list[Task]] = {}
         for task in self.tasks:
             if task.job and not task.job.named and not task.closed:
@@ -129,6 +133,14 @@ def render_task(title: str, fields: Fields) -> str:
     return "\n".join(lines) + "\n"
 
 
+def read_back(block: str, zone: tzinfo) -> Job:
+    """The job that a rendered entry will be read as."""
+    file = TaskFile(block, "", zone)
+    if file.problems or len(file.tasks) != 1 or not file.tasks[0].job:
+        raise Invalid(file.problems[0].message if file.problems else _NOT_ONE)
+    return file.tasks[0].job
+
+
 def append(workspace: Workspace, blocks: list[str], zone: tzinfo) -> list[Job]:
     """Add rendered entries above any Done section. Nothing is written unless each reads back as one entry."""
     label, added = workspace.label(workspace.tasks), list[Job]()
@@ -152,9 +164,7 @@ def append(workspace: Workspace, blocks: list[str], zone: tzinfo) -> list[Job]:
             task.job for task in new.tasks if start <= task.first < stop and task.job and not task.closed
         ]
         if len(added) != len(blocks):
-            raise Invalid(
-                str(old.problems[-1]) if old.problems else "The text would not read back as one entry."
-            )
+            raise Invalid(str(old.problems[-1]) if old.problems else _NOT_ONE)
         return text
 
     editing.rewrite(workspace, workspace.tasks, change)

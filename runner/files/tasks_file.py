@@ -115,9 +115,9 @@ class TaskFile:
         task = Task(title=heading.text, first=heading.first, last=heading.last, fields={}, closed=closed)
         errors = self._index(task, found)
         tag = _TITLE.fullmatch(task.title)
-        if not (_MAKES_A_TASK & task.fields.keys() or any(_is_task_typo(error) for error in errors)):
-            if not (found and tag and tag[1].upper() in ("HIGH", "NORMAL", "LOW")):
-                return None
+        has_priority = found and tag and tag[1].upper() in ("HIGH", "NORMAL", "LOW")
+        if not (_MAKES_A_TASK & task.fields.keys() or has_priority or any(map(_is_task_typo, errors))):
+            return None
         task.last = max(field.last for field in found)
         defaults: Fields = {"notes": notes} if notes else {}
         if tag and (word := tag[1].lower().replace("x", "done")) in _CLOSED:

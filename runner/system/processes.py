@@ -14,6 +14,8 @@ from typing import IO
 from msgspec import Struct
 
 RUN_VARIABLE = "RUNNER_RUN_ID"
+CHAT_VARIABLE = "RUNNER_CHAT"
+"""Set while an agent answers a chat message, to the chat's target."""
 OUTPUT_LIMIT = 256 * 1024
 _GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""

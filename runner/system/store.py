@@ -48,13 +48,24 @@ class Store(Generic[T]):
         """Whether the last `read` found a file."""
         return self._offset > 0
 
+    @property
+    def current(self) -> bool:
+        """Whether no one else has committed since the last `read`."""
+        try:
+            found = os.stat(self.path)
+        except FileNotFoundError:
+            return not self._offset
+        return self._is_open(found) and found.st_size == self._offset
+
+    def _is_open(self, found: os.stat_result) -> bool:
+        # The open file pins its inode, so a rewritten store cannot reuse the number.
+        return self._file is not None and os.path.samestat(found, os.fstat(self._file.fileno()))
+
     def read(self) -> T:
         """The tables as of now. Change them only through `commit`."""
         try:
             found = os.stat(self.path)
-            # The open file pins its inode, so a rewritten store cannot reuse the number.
-            same = self._file and os.path.samestat(found, os.fstat(self._file.fileno()))
-            if not self._file or not same or found.st_size < self._offset:
+            if not self._file or not self._is_open(found) or found.st_size < self._offset:
                 self._forget()
                 self._file = io.FileIO(self.path)
         except FileNotFoundError:

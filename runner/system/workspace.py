@@ -1,6 +1,7 @@
 """Where a workspace keeps its files."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +26,10 @@ class Workspace:
         self.skills = self.root / "skills"
         self.runs = self.root / "runs"
         self.state = self.root / "state"
+        self.activity = self.state / "activity"
+        self.last_tick = self.state / "last-tick"
+        self.on_edit: Callable[[Path, bytes, bytes], None] | None = None
+        """Told of each change that the runner makes to a user's file, with the bytes before and after."""
 
     @classmethod
     def find(cls, given: str | os.PathLike[str] | None = None) -> "Workspace":

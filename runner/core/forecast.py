@@ -1,0 +1,63 @@
+"""What the planner will decide from here on, if no file changes and every run succeeds at once."""
+
+from collections.abc import Iterator
+from copy import copy
+
+from msgspec.structs import replace
+
+from runner.core import timeline
+from runner.core.config import Config
+from runner.core.job import Job
+from runner.core.plan import SKIPS, decide
+from runner.core.state import JobState, Ledger
+from runner.core.world import World
+
+
+def firings(job: Job, state: JobState, world: World, end: float) -> Iterator[float]:
+    """When the job gets a turn, up to `end`. Gates, `after`, agents and the budget are taken to say yes."""
+    job, state = replace(job, after=(), prompt="", condition=""), copy(state)
+    world = World(
+        now=world.now,
+        zone=world.zone,
+        config=Config(),
+        ledger=Ledger(),
+        beat=world.beat,
+        activity=world.activity,
+    )
+    while world.now <= end:
+        decision = decide(job, state, world)
+        if decision.due and decision.due.slot is not None:
+            if decision.reason not in SKIPS:
+                state.runs += 1
+                yield world.now
+            timeline.use_slot(job, state, decision.due.slot, decision.due.missed, world)
+        elif decision.at is not None:
+            world.now = decision.at
+        else:
+            return
+
+
+def signature(job: Job, state: JobState) -> object:
+    """Jobs that are equal in this have the same firings."""
+    timing = (
+        job.source == "check",
+        job.schedule,
+        job.due,
+        job.timezone,
+        job.catch_up,
+        job.snoozed_until,
+        job.expires,
+    )
+    left = job.max_runs and job.max_runs - state.runs
+    ahead = tuple(span for span in state.covered if span[1] >= (state.next or 0))
+    place = (
+        state.next,
+        state.wait,
+        state.anchor,
+        state.base,
+        state.on_time,
+        state.ended,
+        bool(state.queued),
+        ahead,
+    )
+    return timing, job.paused, left, place

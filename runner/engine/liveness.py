@@ -1,0 +1,95 @@
+"""Telling a tick that is at work from one that died, and clearing up after the second."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from runner.core.dates import HOUR, format_duration
+from runner.core.outcome import Outcome, Result
+from runner.core.report import Report, notice
+from runner.core.state import Claim, Ledger
+from runner.core.world import World
+from runner.engine.context import Context
+from runner.system import processes
+from runner.system.locks import Lock
+from runner.system.workspace import Workspace
+
+
+class Presence:
+    """A lock that a tick holds while it has runs, and the list of the processes that it started."""
+
+    def __init__(self, workspace: Workspace, name: str = "") -> None:
+        self.name = name or f"{os.getpid()}-{os.urandom(4).hex()}"
+        self._path = workspace.state / "live" / self.name
+        self._pids = Path(f"{self._path}.pids")
+        self._lock: Lock | None = None
+
+    def take(self) -> bool:
+        """False if its tick is alive elsewhere."""
+        if self._lock is None:
+            self._path.parent.mkdir(exist_ok=True)
+            lock = Lock(self._path)
+            self._lock = lock if lock.acquire() else None
+        return self._lock is not None
+
+    def leave(self) -> None:
+        if self._lock:
+            for path in (self._pids, self._path):
+                with suppress(OSError):
+                    path.unlink()
+            self._lock.release()
+            self._lock = None
+
+    def note_process(self, pid: int) -> None:
+        with suppress(OSError), self._pids.open("a") as file:
+            file.write(f"{pid} {time.time()}\n")
+
+    def processes(self) -> list[tuple[int, float]]:
+        lines = self._pids.read_text().split("\n")[:-1] if self._pids.exists() else []
+        found = []
+        for line in lines:
+            with suppress(ValueError):
+                pid, at = line.split()
+                found.append((int(pid), float(at)))
+        return found
+
+
+def interrupted(claim: Claim, cause: str) -> Result:
+    text = f"{cause} What it had done by then is unknown, so it is not repeated unasked."
+    outcome = Outcome(status="interrupted", text=text, acted=True)
+    return Result(claim=claim, outcomes={due.job.id: outcome for due in claim.items})
+
+
+def recover(context: Context, world: World, own: str) -> None:
+    """Report the runs of dead ticks as interrupted, and end what they left running. Hold the lock."""
+    claims, folder = world.ledger.claims, context.workspace.state / "live"
+    files = os.listdir(folder) if folder.is_dir() else []
+    ticks = {claim.tick for claim in claims.values()} | {name.removesuffix(".pids") for name in files}
+    for name in ticks - {own}:
+        runs = [claim for claim in claims.values() if claim.tick == name]
+        commit, presence = Ledger(), Presence(context.workspace, name)
+        if not presence.take():
+            for claim in runs:
+                _report_if_stuck(claim, commit, world)
+            context.store.commit(commit)
+            continue
+        try:
+            processes.end_leftovers({claim.id for claim in runs}, presence.processes())
+            for claim in runs:
+                if claim.mode != "baseline":
+                    Report(commit, interrupted(claim, "The tick that ran it died."), world).add()
+            context.store.commit(commit, {"claims": [claim.id for claim in runs]})
+        finally:
+            presence.leave()
+
+
+def _report_if_stuck(claim: Claim, commit: Ledger, world: World) -> None:
+    """A live tick enforces the timeout itself, so a run far beyond it means that the tick is stopped."""
+    age = time.monotonic() - claim.awake
+    if age > (len(claim.items) + 2) * claim.job.seconds_allowed + HOUR / 6:
+        text = (
+            f"It started {format_duration(age)} ago, and its tick (process {claim.tick.partition('-')[0]}) "
+            "is not responding. End that process; the job then carries on."
+        )
+        notice(commit, world, f"stuck {claim.id}", f"{claim.job.title} is stuck", text, claim)

@@ -1,0 +1,101 @@
+"""What jobs refer to: agents, skills, targets, other jobs. Faults here are found before any run."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec.structs import replace
+
+from runner.core.errors import Problem, suggestion
+from runner.core.job import Job, Permissions
+from runner.engine.context import Context
+
+
+class References:
+    def __init__(self, context: Context) -> None:
+        self._context, self._config = context, context.config
+        self._agent_fault = cache(self._check_agent)
+        self._skill_fault = cache(self._check_skill)
+        self._target_fault = cache(self._check_target)
+
+    def fault(self, job: Job) -> str:
+        """Why the job cannot run, or nothing."""
+        faults = (self._skill_fault(job.cwd, name) for name in job.skills)
+        continues = job.conversation != "fresh"
+        agent = self._agent_fault(job.agent, job.permissions, continues) if job.needs_model else ""
+        return agent or next(filter(None, faults), "")
+
+    def is_held(self, job: Job) -> bool:
+        """Whether its agent's table is broken, which config.toml's own error reports."""
+        broken = self._context.config_file.broken_agents
+        return bool(broken) and job.needs_model and (job.agent or self._config.default_agent) in broken
+
+    def target_faults(self, targets: tuple[str, ...]) -> Iterator[str]:
+        """A job with a bad target still runs; the outbox keeps its message."""
+        return filter(None, map(self._target_fault, targets))
+
+    def _check_agent(self, named: str, permissions: Permissions | None, continues: bool) -> str:
+        name = named or self._config.default_agent
+        if (agent := self._config.agents.get(name)) is None:
+            hint = suggestion(name, self._config.agents)
+            return f"there is no [agents.{name}] in config.toml.{hint}" if name else ""
+        from runner import agents
+
+        if continues and not agents.remembers(agent):
+            return f'agent "{name}" (kind {agent.kind}) cannot continue a conversation. Write "fresh".'
+        return agents.refusal(agent, permissions or agent.permissions, name)
+
+    def _check_skill(self, cwd: str, name: str) -> str:
+        from runner.agents import skills
+
+        workspace = self._context.workspace
+        for folder in skills.folders(workspace, workspace.folder(cwd)):
+            self._context.note(folder / name / "SKILL.md")
+        found = skills.find(workspace, workspace.folder(cwd), name)
+        return "" if found else f'there is no skill "{name}". Put it in skills/{name}/SKILL.md.'
+
+    def _check_target(self, target: str) -> str:
+        from runner.delivery import targets
+
+        return targets.problem(target, self._config)
+
+
+def order_faults(jobs: dict[str, Job], elsewhere: Collection[str]) -> dict[str, str]:
+    """Unknown ids and cycles in `after`. `elsewhere` has the ids of finished and broken jobs."""
+    graph = {job.id: job.after for job in jobs.values() if job.after}
+    faults = {}
+    for name, upstream in graph.items():
+        if unknown := next((n for n in upstream if n not in jobs and n not in elsewhere), None):
+            faults[name] = f'after names "{unknown}", but no job has that id.{suggestion(unknown, jobs)}'
+    while True:
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle: list[str] = error.args[1]
+            faults |= dict.fromkeys(cycle, f"after goes round in a circle: {' → '.join(cycle[:12])}.")
+            graph = {name: upstream for name, upstream in graph.items() if name not in cycle}
+        else:
+            return faults
+
+
+def pair(jobs: dict[str, Job], finished: Collection[str], problems: list[Problem]) -> None:
+    """Let each task with a `cronJobId` fire in place of that cron job, and on its schedule."""
+    for task in [job for job in jobs.values() if job.pair]:
+        cron = jobs.get(task.pair)
+        if cron is None or cron.source != "cron":
+            message = f'cronJobId "{task.pair}" names no job in cron.json, so the task keeps its own dates.'
+            problems.append(Problem(task.file, task.line, message, warning=True))
+            jobs[task.id] = replace(task, pair="")
+            continue
+        jobs[task.id] = replace(
+            task,
+            schedule=task.schedule if cron.one_shot and task.due else cron.schedule,
+            timezone=task.timezone or cron.timezone,
+            deliver=task.deliver or cron.deliver,
+            paused=task.paused or cron.paused,
+        )
+    named = {job.pair: job.id for job in jobs.values() if job.pair}
+    named |= {name: name for name in finished if name in jobs and jobs[name].one_shot}
+    for name, partner in named.items():
+        # Counting as paused, it starts afresh if the task goes, and fires nothing backwards.
+        jobs[name] = replace(jobs[name], pair=partner, paused=True)

@@ -1,0 +1,64 @@
+"""The tick in a loop, for systemd, launchd and containers."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from runner import stamp
+from runner.core.dates import MINUTE
+from runner.core.errors import RunnerError
+from runner.engine.context import Context
+from runner.engine.tick import Observer, Tick, TickReport
+
+_GLANCE = 0.5
+_GRACE = 20
+"""Seconds that runs get after SIGTERM: less than the 30 that Kubernetes allows."""
+
+
+class Server:
+    """Starts a tick when work falls due or an input changes, and at least once a minute."""
+
+    def __init__(self, context: Context, observer: Observer, on_report: Callable[[TickReport], None]) -> None:
+        self._context, self._observer, self._on_report = context, observer, on_report
+        self._ticks: dict[Tick, threading.Thread] = {}
+        self.stopping = False
+
+    def stop(self) -> None:
+        """Safe in a signal handler. The second call interrupts the runs at once."""
+        grace, self.stopping = 0 if self.stopping else _GRACE, True
+        for tick in list(self._ticks):
+            tick.stop(grace)
+
+    def run(self) -> None:
+        latest, started = self._start(), time.monotonic()
+        while not self.stopping:
+            time.sleep(_GLANCE)
+            ended = {tick for tick, thread in self._ticks.items() if not thread.is_alive()}
+            self._ticks = {tick: thread for tick, thread in self._ticks.items() if tick not in ended}
+            # The latest plan knows nothing of the jobs that earlier ticks were still running.
+            if ended - {latest} or time.monotonic() - started >= MINUTE or self._has_news(latest):
+                started = time.monotonic()
+                latest = self._start()
+        for tick, thread in self._ticks.items():
+            tick.stop(_GRACE)
+            thread.join()
+
+    def _has_news(self, latest: Tick) -> bool:
+        context = latest.context
+        if latest.wake is None:
+            return False
+        changed = any(stamp.fingerprint(path) != mark for path, mark in list(context.inputs.items()))
+        return changed or context.clock() >= latest.wake
+
+    def _start(self) -> Tick:
+        tick = Tick(self._context.renewed(), self._observer)
+        self._ticks[tick] = thread = threading.Thread(target=self._run, args=(tick,))
+        thread.start()
+        return tick
+
+    def _run(self, tick: Tick) -> None:
+        try:
+            report = tick.run()
+        except RunnerError as error:
+            report = TickReport([], [], [str(error)])
+        self._on_report(report)

@@ -1,0 +1,138 @@
+"""`status` and `lint`: how the workspace stands. Neither executes a line from a file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from heapq import nsmallest
+
+from msgspec import Struct
+
+from runner.core.dates import MINUTE
+from runner.core.errors import Problem, RunnerError
+from runner.core.job import Job
+from runner.core.message import plural
+from runner.delivery import inbox
+from runner.engine import owner
+from runner.engine.context import Context
+from runner.engine.view import View, look
+from runner.engine.watches import is_url
+from runner.files import globs
+from runner.ops import heartbeat, installs, jobs
+from runner.ops.jobs import JobInfo
+from runner.ops.session import Session
+
+_RECENT = 3 * MINUTE
+_SHOWN = 8
+
+
+class Status(Struct, kw_only=True):
+    workspace: str
+    timezone: str
+    installed: str
+    """`cron`, `systemd` or `launchd`; empty if not."""
+    last_tick: datetime | None
+    """The last good one."""
+    agent: str
+    heartbeat: str
+    counts: dict[str, int]
+    """Jobs by state."""
+    attention: list[JobInfo]
+    """Those that are running, failing or waiting."""
+    upcoming: list[JobInfo]
+    calls_today: int
+    calls_allowed: int
+    usd_today: float
+    usd_allowed: float
+    unread: int
+    undelivered: int
+    warnings: list[str]
+    problems: list[Problem]
+
+
+def last_tick(session: Session) -> float | None:
+    path = session.workspace.last_tick
+    return path.stat().st_mtime if path.exists() else None
+
+
+def is_ticking(session: Session) -> bool:
+    last = last_tick(session)
+    return last is not None and session.clock() - last < _RECENT
+
+
+def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -> Status:
+    """The filters apply to the jobs."""
+    view = look(context := session.context())
+    world, config = view.world, context.config
+    infos = [jobs.info(view, job) for job in jobs.select(session, view.loaded.jobs.values(), tag, cwd)]
+    infos = [job for job in infos if state in ("", job.state)]
+    attention = [job for job in infos if job.state in ("running", "failing", "waiting") or state]
+    ahead = (job for job in infos if job.next and job.state in ("scheduled", "due") and not state)
+    beat, stuck = heartbeat.describe(session, view), context.outbox.waiting()
+    installed, agent = installs.read(session.workspace), config.agents.get(config.default_agent)
+    rhythm = "paused" if beat.paused else f"every {beat.interval}, {beat.active_hours}"
+    warnings = list(_warnings(session, bool(installed), beat))
+    if failed := [item for item in stuck if item.error]:
+        warnings.append(
+            f"{plural(len(failed), 'message')} undelivered. To {failed[0].target}: {failed[0].error}"
+        )
+    return Status(
+        workspace=str(session.workspace.root),
+        timezone=world.zone_name,
+        installed=installed.via if installed else "",
+        last_tick=jobs.moment(last_tick(session), world.zone),
+        agent=f"{config.default_agent} ({agent.kind}, {agent.permissions})" if agent else "",
+        heartbeat=f"{plural(len(beat.checks), 'check')}, {rhythm}" if beat.checks else "no checks",
+        counts=dict(Counter(job.state for job in infos)),
+        attention=attention,
+        upcoming=nsmallest(_SHOWN, ahead, key=lambda job: job.next.timestamp() if job.next else 0),
+        calls_today=world.spent.calls,
+        calls_allowed=config.budget.agent_runs_per_day,
+        usd_today=world.spent.usd,
+        usd_allowed=config.budget.usd_per_day,
+        unread=inbox.unread_count(session.workspace),
+        undelivered=len(stuck),
+        warnings=warnings,
+        problems=view.loaded.errors,
+    )
+
+
+def _warnings(session: Session, installed: bool, beat: heartbeat.Heartbeat) -> Iterator[str]:
+    if owner.is_foreign(session.workspace):
+        yield str(owner.NotOwner())
+    elif not is_ticking(session):
+        yield "No good tick in the last 3 minutes. " + (
+            "Run `runner doctor`." if installed else "Run `runner install`."
+        )
+    if costly := [check.id for check in beat.checks if check.pays_for_silence]:
+        yield f"{', '.join(costly[:3])} keeps paying for silence. `runner heartbeat tune` can propose free gates."
+
+
+def lint(session: Session) -> list[Problem]:
+    """Errors, and warnings about what is valid but will not do what it seems to."""
+    view = look(context := session.context())
+    warnings = [
+        Problem(j.file, j.line, text, warning=True)
+        for j in view.loaded.jobs.values()
+        for text in _doubts(context, view, j)
+    ]
+    return sorted([*view.loaded.problems, *warnings], key=lambda problem: (problem.file, problem.line))
+
+
+def _doubts(context: Context, view: View, job: Job) -> Iterator[str]:
+    reason, workspace = view.plan.decisions[job.id].reason, context.workspace
+    if reason == "undated" and job.source == "task":
+        yield "this task has no due date, so it runs only on `runner task run`."
+    if reason == "done" and job.source != "todo" and not view.plan.states[job.id].failing:
+        yield "this has already run for that time, and does not run again. Give it a new one."
+    if reason == "expired":
+        yield "no run is left before it expires."
+    if job.needs_model and not view.world.agent_for(job):
+        yield "no agent is set up, so this prompt is sent to you instead. See [agents] in config.toml."
+    if job.cwd and not workspace.folder(job.cwd).is_dir():
+        yield f"the folder {job.cwd} does not exist."
+    for item in job.watch:
+        try:
+            if not is_url(item) and not globs.expand(workspace, workspace.folder(job.cwd), item):
+                yield f'watch "{item}" matches no file yet.'
+        except (RunnerError, OSError) as error:
+            yield f"watch: {error}"

@@ -1,0 +1,102 @@
+"""The heartbeat as it was understood, pausing it, and the user's activity."""
+
+import os
+from datetime import datetime
+
+from msgspec import Struct
+
+from runner.core.dates import DAY, format_duration
+from runner.core.job import Job
+from runner.engine.view import View, take_in
+from runner.files import editing
+from runner.ops import jobs, limits, stats, why, writing
+from runner.ops.session import Session
+from runner.ops.stats import Figures
+
+_SILENT_CALLS = 20
+"""An ungated check that took part in this many calls in a week, nearly all for nothing, is worth tuning."""
+
+
+class Check(Struct, kw_only=True):
+    id: str
+    name: str
+    line: int
+    action: str
+    cadence: str
+    gates: list[str]
+    state: str
+    next: datetime | None
+    why: str
+    week: Figures
+    pays_for_silence: bool
+
+
+class Heartbeat(Struct, kw_only=True):
+    file: str
+    paused: bool
+    interval: str
+    active_hours: str
+    skip_recent_user: str
+    checks: list[Check]
+    problems: list[str]
+
+
+def status(session: Session) -> Heartbeat:
+    return describe(session, session.look())
+
+
+def describe(session: Session, view: View) -> Heartbeat:
+    beat, label = view.loaded.beat, session.workspace.label(session.workspace.heartbeat)
+    checks = [job for job in view.loaded.jobs.values() if job.source == "check"]
+    week = stats.by_job(session, view.world.now - 7 * DAY, {job.id for job in checks}) if checks else {}
+    return Heartbeat(
+        file=label,
+        paused=beat.paused,
+        interval=format_duration(beat.interval),
+        active_hours=str(beat.hours or "all day"),
+        skip_recent_user=format_duration(beat.skip_recent_user),
+        checks=[_check(view, job, week.get(job.id, Figures())) for job in checks],
+        problems=[str(problem) for problem in view.loaded.problems if problem.file == label],
+    )
+
+
+def _check(view: View, job: Job, week: Figures) -> Check:
+    info = jobs.info(view, job)
+    gates = {"if": job.if_, "probe": job.probe, "watch": ", ".join(job.watch)}
+    gates |= {"condition": job.condition, "after": ", ".join(job.after)}
+    paid = week.looks - week.free
+    return Check(
+        id=job.id,
+        name=job.name,
+        line=job.line,
+        action=job.action,
+        cadence=jobs.words(view, job) if job.schedule else "each beat",
+        gates=[f"{key}: {value}" for key, value in gates.items() if value],
+        state=info.state,
+        next=info.next,
+        why=why.explain(view, job),
+        week=week,
+        pays_for_silence=not job.gated and paid >= _SILENT_CALLS and week.sent * 10 <= paid,
+    )
+
+
+def set_paused(session: Session, paused: bool) -> Heartbeat:
+    """Writes `paused` into the frontmatter. HEARTBEAT_ENABLED still overrides it."""
+    from runner.files.heartbeat_settings import with_pause
+
+    limits.outside_runs(session, "pause or resume the heartbeat")
+    with writing.editing(session) as context:
+        path = session.workspace.heartbeat
+        editing.rewrite(
+            session.workspace, path, lambda text: with_pause(text, session.workspace.label(path), paused)
+        )
+        return describe(session, take_in(context, only=()))
+
+
+def mark_active(session: Session) -> None:
+    """Beats wait for `skip_recent_user` from now. A scheduled run is not the user."""
+    if not session.run_id:
+        workspace, now = session.workspace, session.clock()
+        workspace.private(workspace.state)
+        workspace.activity.touch()
+        os.utime(workspace.activity, (now, now))

@@ -1,0 +1,63 @@
+"""What `install` recorded about a workspace on this machine, and the scheduler's environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from runner.core.job import digest
+from runner.system import durable
+from runner.system.secrets import user_folder
+from runner.system.workspace import Workspace
+
+Via = Literal["cron", "systemd", "launchd"]
+
+
+class Install(Struct):
+    root: str
+    via: Via
+    path: str
+    """PATH as it was at the terminal. It is too long for a crontab line."""
+    at: float
+
+
+def key(workspace: Workspace) -> str:
+    return digest(os.path.realpath(workspace.root))[:10]
+
+
+def _file(workspace: Workspace) -> Path:
+    return user_folder() / "installs" / f"{key(workspace)}.json"
+
+
+def read(workspace: Workspace) -> Install | None:
+    try:
+        return msgspec.json.decode(_file(workspace).read_bytes(), type=Install)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def write(workspace: Workspace, install: Install | None) -> None:
+    if install is None:
+        _file(workspace).unlink(missing_ok=True)
+        return
+    _file(workspace).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    durable.replace(_file(workspace), msgspec.json.encode(install))
+
+
+def passed_on(environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that the scheduler's entry sets, apart from PATH."""
+    return {"HOME": os.path.expanduser("~")} | {name: environ[name] for name in ("TZ",) if environ.get(name)}
+
+
+def scheduler_env(workspace: Workspace, environ: Mapping[str, str]) -> dict[str, str]:
+    """What a scheduled tick starts with: none of the terminal's keys."""
+    install = read(workspace)
+    basics = {name: environ[name] for name in ("LOGNAME", "LANG") if name in environ}
+    return (
+        basics
+        | passed_on(environ)
+        | {"SHELL": "/bin/sh", "PATH": install.path if install else environ.get("PATH", os.defpath)}
+    )

@@ -1,0 +1,204 @@
+"""Finding, listing and showing jobs of every kind."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime, tzinfo
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.core import dates, forecast, timeline
+from runner.core.errors import Problem, RunnerError, suggestion
+from runner.core.fields import Fields, entry
+from runner.core.job import Action, Job, Source, digest
+from runner.core.plan import Decision
+from runner.core.schedule import Once, parse_schedule, slots
+from runner.core.state import JobState, Status
+from runner.engine.view import View
+from runner.ops import why
+from runner.ops.session import Session
+
+STATES = ("scheduled", "due", "running", "waiting", "failing", "paused", "open", "done")
+_STATE_OF = {
+    **dict.fromkeys(("ended", "max_runs", "expired", "done"), "done"),
+    **dict.fromkeys(("waiting", "upstream", "no_agent", "budget", "snoozed"), "waiting"),
+    **{"running": "running", "paused": "paused", "due": "due", "undated": "open"},
+}
+
+
+class NotFound(RunnerError):
+    pass
+
+
+class JobInfo(Struct, kw_only=True, gc=False):
+    id: str
+    name: str
+    source: Source
+    file: str
+    line: int
+    action: Action
+    text: str
+    schedule: str
+    due: str
+    priority: str
+    tags: tuple[str, ...]
+    cwd: str
+    state: str
+    """One of STATES."""
+    next: datetime | None
+    last_run: datetime | None
+    last_status: Status | None
+
+
+class JobDetail(Struct, kw_only=True):
+    job: JobInfo
+    definition: Fields
+    version: str
+    """Changes with the definition. An edit can name the version that it was made against."""
+    words: str
+    upcoming: list[datetime]
+    why: str
+
+
+class Listing(Struct):
+    jobs: list[JobInfo]
+    problems: list[Problem]
+
+
+class Preview(Struct):
+    words: str
+    instants: list[datetime]
+
+
+def moment(at: float | None, zone: tzinfo) -> datetime | None:
+    return None if at is None else datetime.fromtimestamp(int(at), zone)
+
+
+def resolve(name: str, names: Mapping[str, str], kind: str = "job") -> str:
+    """The id that an id, a title or the start of an id stands for. `names` maps ids to titles."""
+    if name in names:
+        return name
+    wanted = name.casefold()
+    found = [key for key, title in names.items() if wanted in (key.casefold(), title.casefold())]
+    found = found or [key for key in names if wanted and key.casefold().startswith(wanted)]
+    if len(found) > 1:
+        raise NotFound(f'"{name}" could be {", ".join(found[:8])}. Write more of the id.')
+    if not found:
+        raise NotFound(f'There is no {kind} "{name}".{suggestion(name, islice(names, 2000))}')
+    return found[0]
+
+
+def find(view: View, name: str, sources: Collection[Source] = ()) -> Job:
+    jobs = view.loaded.jobs
+    try:
+        return jobs[
+            resolve(name, {j.id: j.name for j in jobs.values() if not sources or j.source in sources})
+        ]
+    except NotFound as error:
+        if errors := view.loaded.errors:
+            raise NotFound(f"{error} It may be held by an error: {errors[0]}") from None
+        raise
+
+
+def version(job: Job) -> str:
+    return digest(json.dumps(entry(job), sort_keys=True))
+
+
+def info(view: View, job: Job) -> JobInfo:
+    state, decision, zone = view.plan.states[job.id], view.plan.decisions[job.id], view.world.zone
+    if job.source == "cron" and job.pair in view.plan.decisions:
+        decision = view.plan.decisions[job.pair]
+    return JobInfo(
+        id=job.id,
+        name=job.name,
+        source=job.source,
+        file=job.file,
+        line=job.line,
+        action=job.action,
+        text=job.prompt or job.command or job.remind,
+        schedule=job.schedule or (f"after {', '.join(job.after)}" if job.after else ""),
+        due=job.due,
+        priority=job.priority,
+        tags=job.tags,
+        cwd=job.cwd,
+        state=_state(job, state, decision),
+        next=moment(decision.due.slot if decision.due and decision.at is None else decision.at, zone),
+        last_run=moment(state.last_run.at, zone) if state.last_run else None,
+        last_status=state.last_run.status if state.last_run else None,
+    )
+
+
+def _state(job: Job, state: JobState, decision: Decision) -> str:
+    if state.failing and decision.reason not in ("running", "paused"):
+        return "failing"
+    if job.source == "todo" and decision.reason == "done":
+        return "open"
+    return _STATE_OF.get(decision.reason, "scheduled")
+
+
+def listing(
+    session: Session, sources: Collection[Source] = (), *, tag: str = "", state: str = "", cwd: str = ""
+) -> Listing:
+    """The jobs in file order. `cwd` keeps those that work in that folder or below it."""
+    if state and state not in STATES:
+        raise RunnerError(f'The state is "{state}", but must be one of {", ".join(STATES)}.')
+    view = session.look()
+    jobs = select(session, view.loaded.jobs.values(), tag, cwd)
+    found = (info(view, job) for job in jobs if not sources or job.source in sources)
+    return Listing([job for job in found if state in ("", job.state)], view.loaded.errors)
+
+
+def select(session: Session, jobs: Iterable[Job], tag: str, cwd: str) -> list[Job]:
+    tag, jobs = tag.lstrip("#").casefold(), list(jobs)
+    if cwd:
+        folder = session.workspace.folder
+        places: dict[str, Path] = {name: folder(name).resolve() for name in {cwd, *(job.cwd for job in jobs)}}
+        jobs = [job for job in jobs if places[job.cwd].is_relative_to(places[cwd])]
+    return [job for job in jobs if tag in map(str.casefold, job.tags)] if tag else jobs
+
+
+def show(session: Session, name: str, sources: Collection[Source] = ()) -> JobDetail:
+    view = session.look()
+    return detail(view, find(view, name, sources))
+
+
+def detail(view: View, job: Job) -> JobDetail:
+    state, world = view.plan.states[job.id], view.world
+    coming = islice(forecast.firings(job, state, world, float("inf")), 3)
+    return JobDetail(
+        job=info(view, job),
+        definition=entry(job),
+        version=version(job),
+        words=words(view, job),
+        upcoming=[datetime.fromtimestamp(int(at), job.zone(world.zone)) for at in coming],
+        why=why.explain(view, job),
+    )
+
+
+def words(view: View, job: Job) -> str:
+    schedule = timeline.timing(job, view.plan.states[job.id], view.world)
+    parts = [schedule.describe() if schedule else "", f"after {', '.join(job.after)}" if job.after else ""]
+    return ", ".join(filter(None, parts)) + f" ({job.timezone})" * bool(job.timezone) or "no date"
+
+
+def confirmation(session: Session, shown: JobDetail) -> str:
+    """A job's schedule in words, with its next runs."""
+    runs = ", ".join(map(session.friendly, shown.upcoming))
+    return f"{shown.job.id}: {shown.words}." + (f" Next: {runs}." if runs else f" {shown.why}")
+
+
+def preview(spec: str, now: float, zone: tzinfo, count: int = 5) -> Preview:
+    """When a schedule fires after `now`. It needs no workspace."""
+    schedule = parse_schedule(spec)
+    instants = (
+        [schedule.moment.at(now, zone)] if isinstance(schedule, Once) else slots(schedule, now, zone, now)
+    )
+    coming = islice((at for at in instants if at >= int(now)), count)
+    return Preview(schedule.describe(), [datetime.fromtimestamp(at, zone) for at in coming])
+
+
+def pinned(text: str, now: float, zone: tzinfo) -> str:
+    """A time as it goes into a file: `in 2h` must not mean another time tomorrow."""
+    found = dates.parse_moment(text)
+    return dates.wall_text(found.at(now, zone), zone) if found.relative else text

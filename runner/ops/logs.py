@@ -1,0 +1,88 @@
+"""What has happened: run records, the journal, and why."""
+
+import os
+from heapq import nlargest
+from itertools import islice
+
+from runner.core import dates
+from runner.core.report import HEARTBEAT
+from runner.core.state import Record
+from runner.files import journal as journal_file
+from runner.files import records
+from runner.files.journal import Entry
+from runner.ops import jobs, stats
+from runner.ops import why as reasons
+from runner.ops.session import Session
+
+
+def runs(session: Session, name: str = "", limit: int = 10) -> list[Record]:
+    """The newest records of a job, also of one that is gone; of all jobs without a name."""
+    root = session.workspace.runs
+    folders = [entry.name for entry in os.scandir(root) if entry.is_dir()] if root.is_dir() else []
+    if name:
+        folders = [name if name in folders else _folder(session, name, folders)]
+    found = ((file, folder) for folder in folders for file in records.names(root / folder)[:limit])
+    newest = (records.read(session.workspace, f"{folder}/{file}") for file, folder in nlargest(limit, found))
+    return [record for record in newest if record]
+
+
+def _folder(session: Session, name: str, folders: list[str]) -> str:
+    known = session.look().loaded.jobs
+    found = jobs.resolve(
+        name, dict.fromkeys((HEARTBEAT, *folders), "") | {j.id: j.name for j in known.values()}
+    )
+    return (
+        HEARTBEAT if (job := known.get(found)) and job.source == "check" and job.action == "prompt" else found
+    )
+
+
+def record(session: Session, path: str) -> Record:
+    """`path` is as in `Record.path`."""
+    root = session.workspace.runs.resolve()
+    found = (
+        "\0" not in path
+        and (root / path).resolve().is_relative_to(root)
+        and records.read(session.workspace, path)
+    )
+    if not found:
+        raise jobs.NotFound("There is no such record. Old ones are removed; see keep_runs in config.toml.")
+    return found
+
+
+def journal(session: Session, limit: int = 20, job: str = "") -> list[Entry]:
+    """The last entries, oldest first. `job` is an id, or the start of one."""
+    entries = (entry for entry in journal_file.entries(session.workspace) if entry.job.startswith(job))
+    return list(islice(entries, limit))[::-1]
+
+
+def why(session: Session, name: str) -> dict[str, str]:
+    """A sentence or two for a job; for `heartbeat`, for each of its checks."""
+    view = session.look()
+    known = view.loaded.jobs
+    if name == HEARTBEAT and name not in known:
+        chosen = [job for job in known.values() if job.source == "check"]
+    elif name not in known and (gone := view.world.ledger.jobs.get(name)) and name not in view.loaded.held:
+        last = (
+            gone.last
+            and f"Last {gone.last.status} at {dates.friendly(gone.last.at, view.world.now, view.world.zone)}. "
+        )
+        held = next(
+            (f"{p}" for p in view.loaded.errors if p.file == gone.file and p.file in view.loaded.held), ""
+        )
+        return {
+            name: f"{last or ''}{f'It is held: {held}' if held else f'It is finished, or no longer in {gone.file}.'}"
+        }
+    else:
+        chosen = [jobs.find(view, name)]
+    midnight = dates.parse_moment(f"{view.world.today} 00:00").at(0, view.world.zone)
+    today = (
+        stats.by_job(session, midnight, {job.id for job in chosen})
+        if any(j.needs_model for j in chosen)
+        else {}
+    )
+
+    def calls(job_id: str) -> str:
+        paid = today[job_id].looks - today[job_id].free if job_id in today else 0
+        return f" {paid} of today's turns needed a model." if paid else " No model call today."
+
+    return {job.id: reasons.explain(view, job) + calls(job.id) * job.needs_model for job in chosen}

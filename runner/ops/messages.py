@@ -1,0 +1,73 @@
+"""Sending a message, and what has arrived or is stuck."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from runner.core.errors import Invalid
+from runner.core.fields import MAX_TEXT
+from runner.core.message import Message, printable
+from runner.delivery import inbox as local
+from runner.delivery import targets
+from runner.delivery.outbox import Waiting
+from runner.ops import limits, writing
+from runner.ops.session import Session
+
+
+class Sent(Struct):
+    id: str
+    waiting: list[Waiting]
+    """The targets that do not have it yet. It is kept for them."""
+
+
+class Inbox(Struct):
+    messages: list[Message]
+    undelivered: list[Waiting]
+
+
+def send(session: Session, text: str, to: Sequence[str] = (), title: str = "") -> Sent:
+    """Inside a run it goes to that run's own targets, and is sent by the tick."""
+    if not text.strip() or len(text) > MAX_TEXT:
+        raise Invalid(f"A message needs from 1 to {MAX_TEXT:,} characters of text.")
+    with writing.editing(session) as context:
+        message = Message(id=os.urandom(6).hex(), created=session.clock(), title=title, text=printable(text))
+        message.targets, message.origin = tuple(to), session.origin
+        if session.run_id:
+            job = limits.own_claim(session, context).job
+            own = job.deliver or context.config.deliver
+            if others := set(to) - set(own):
+                limits.outside_runs(session, f"write to {', '.join(sorted(others))}")
+            message.targets, message.origin, message.job = tuple(to) or job.deliver, job.origin, job.id
+            message.title, message.urgent = title or job.title, job.priority == "HIGH"
+        elif session.origin and not to:
+            message.targets = ("origin",)
+        for target in to:
+            if fault := targets.problem(target, context.config):
+                raise Invalid(fault)
+        context.outbox.put([message])
+    if not session.run_id:
+        context.outbox.flush(session.clock)
+    return Sent(message.id, [item for item in context.outbox.waiting() if item.message.id == message.id])
+
+
+def inbox(session: Session, *, everything: bool = False, limit: int = 50, mark_read: bool = True) -> Inbox:
+    """The unread messages to `local`, or with `everything` the read ones too."""
+    found = local.read(session.workspace, unread_only=not everything, limit=limit)
+    if found and mark_read and not session.run_id:
+        local.mark_read(session.workspace, found)
+    return Inbox(found, session.context().outbox.waiting())
+
+
+def retry(session: Session) -> list[Waiting]:
+    """Try the undelivered messages now, and return those that are still stuck."""
+    limits.person_only(session, "retry messages")
+    outbox = session.context().outbox
+    outbox.retry_now()
+    outbox.flush(session.clock)
+    return outbox.waiting()
+
+
+def discard(session: Session, ids: Sequence[str]) -> int:
+    limits.person_only(session, "discard messages")
+    return session.context().outbox.discard(ids)

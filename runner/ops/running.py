@@ -1,0 +1,83 @@
+"""Ticking, and running a job ahead of its time."""
+
+from runner.core.errors import RunnerError
+from runner.core.job import Job
+from runner.core.plan import turn
+from runner.core.state import Due
+from runner.engine.claims import Round, batch_key
+from runner.engine.tick import Observer, Tick, TickReport
+from runner.engine.view import View
+from runner.ops import jobs, limits
+from runner.ops.session import Session
+
+
+def tick(session: Session, observer: Observer | None = None) -> TickReport:
+    """Run all that is due, and return once it has ended."""
+    return Tick(session.context(), observer).run()
+
+
+def run(session: Session, name: str, *, force: bool = False, using: Tick | None = None) -> TickReport:
+    """Run a job now. `force` passes over its gates and its condition.
+
+    A task is finished by it. Any other job's schedule stays as it is, unless the job is due anyway.
+    `using` is for a caller that follows the run, or may stop it.
+    """
+    limits.outside_runs(session, "run a job")
+
+    def choose(view: View, chosen: Round) -> None:
+        job = jobs.find(view, name)
+        job = view.loaded.jobs.get(job.pair, job) if job.source == "cron" else job
+        if job.id in view.world.running:
+            raise RunnerError(f"{job.id} is running now, and a job never overlaps itself.")
+        _claim(view, chosen, [_turn(view, job)], force)
+
+    return (using or Tick(session.context())).run_now(choose)
+
+
+def beat(
+    session: Session, *, everything: bool = False, force: bool = False, using: Tick | None = None
+) -> TickReport:
+    """Run the heartbeat now, whatever the hours and the user's activity.
+
+    `everything` includes the checks whose own cadence is not due. `force` passes over gates and triage.
+    """
+    limits.outside_runs(session, "run the heartbeat")
+
+    def choose(view: View, chosen: Round) -> None:
+        checks = [job for job in view.loaded.jobs.values() if job.source == "check"]
+        if not checks:
+            raise RunnerError(str(next(iter(view.loaded.errors), "HEARTBEAT.md has no checks.")))
+        batches: dict[object, list[Due]] = {}
+        for job in checks:
+            is_up = everything or not job.schedule or view.plan.decisions[job.id].due
+            if is_up and job.id not in view.world.running and (view.loaded.beat.paused or not job.paused):
+                batches.setdefault(batch_key(job), []).append(_turn(view, job))
+        for items in batches.values():
+            _claim(view, chosen, items, force)
+
+    return (using or Tick(session.context())).run_now(choose)
+
+
+def _turn(view: View, job: Job) -> Due:
+    state = view.plan.states[job.id]
+    finishes = job.source == "task" and job.one_shot
+    return view.plan.decisions[job.id].due or turn(job, state, state.next if finishes else None, view.world)
+
+
+def _claim(view: View, chosen: Round, items: list[Due], force: bool) -> None:
+    job = items[0].job
+    if job.needs_model and not view.world.agent_for(job):
+        raise RunnerError(f"{job.id} needs an agent. Add one under [agents] in config.toml.")
+    if job.needs_model and not chosen.affords():
+        raise RunnerError("Today's budget is spent. The limits are under [budget] in config.toml.")
+    chosen.claim(items, "forced" if force else "manual")
+
+
+def summary(report: TickReport) -> str:
+    """What came of a run, for a caller that did not see it happen."""
+    lines = [
+        f"{name}: {outcome.status}{f'. {outcome.text}' if outcome.text else ''}"
+        for result in report.results
+        for name, outcome in result.outcomes.items()
+    ]
+    return "\n".join([*lines, *report.errors]) or "Nothing was due to run."

@@ -1,0 +1,214 @@
+"""Changing the jobs in cron.json."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import count
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runner.core import dates
+from runner.core.errors import Invalid, RunnerError
+from runner.core.fields import KEYS, Fields, entry, known_key
+from runner.core.job import Job
+from runner.core.schedule import Once
+from runner.core.state import JobState, Ledger
+from runner.engine.context import Context
+from runner.engine.view import View, look, take_in
+from runner.files import cron_file
+from runner.ops import jobs, limits, writing
+from runner.ops.jobs import JobDetail
+from runner.ops.session import Session
+
+_ACTIONS = ("prompt", "command", "remind")
+
+
+class Stale(RunnerError):
+    """The job was changed after the caller last saw it."""
+
+
+class Added(Struct):
+    detail: JobDetail
+    created: bool
+    """False if the same job was there already."""
+
+
+def add(session: Session, fields: Mapping[str, object]) -> Added:
+    """Add a job, with keys as in cron.json. Inside a run, it is a follow-up."""
+    with writing.editing(session) as context:
+        view = look(context)
+        given = _pin_times(
+            context, {key: value for key, value in fields.items() if value not in (None, "", [], ())}
+        )
+        job = cron_file.to_job(given)
+        if session.run_id:
+            job = cron_file.to_job(limits.follow_up(session, context, job) | {"id": job.id * job.named})
+        else:
+            if session.origin:
+                job.origin, job.deliver = job.origin or session.origin, job.deliver or ("origin",)
+            limits.check_definition(session, context, job, None)
+        if twin := next((old for old in view.loaded.jobs.values() if _is_same(old, job, context)), None):
+            return Added(jobs.detail(view, twin), created=False)
+        job.id = _free_id(view, job)
+        writing.check_references(context, view, job)
+        if session.run_id:
+            limits.count_follow_up(session, context, job)
+        cron_file.edit(session.workspace, lambda entries: [*entries, entry(job)])
+        if old := view.world.ledger.jobs.get(job.id):
+            # A new job under an old id starts afresh, but what was done stays done.
+            own = job.timing.moment.key if isinstance(job.timing, Once) else ""
+            spent = tuple(key for key in old.spent if key != own)
+            context.store.commit(Ledger(jobs={job.id: JobState(spent=spent)}), {"marks": [job.id]})
+        return Added(_taken_in(context, job.id), created=True)
+
+
+def update(session: Session, name: str, changes: Mapping[str, object], version: str = "") -> JobDetail:
+    """Set fields; None or "" removes one. With a `version`, an edit against an older one is refused."""
+    limits.outside_runs(session, "change a job")
+    with writing.editing(session) as context:
+        view = look(context)
+        job_id, old = _find(context, view, name, version)
+        if changes.get("id", job_id) != job_id:
+            raise Invalid("An id cannot be changed: the job's history hangs on it. Change its name.", "id")
+
+        def changed(written: Fields) -> Fields:
+            fields = _merged(written, {known_key(key) or key: value for key, value in changes.items()})
+            fields = fields if any(_key(key) == "id" for key in fields) else {"id": job_id} | fields
+            fields = _pin_times(context, fields, written)
+            job = cron_file.to_job(fields)
+            limits.check_definition(session, context, job, cron_file.to_job(written) if old else None)
+            writing.check_references(context, view, job)
+            return fields
+
+        _edit_entry(session, job_id, old, changed)
+        return _taken_in(context, job_id)
+
+
+def pause(session: Session, name: str, version: str = "") -> JobDetail:
+    return update(session, name, {"paused": True}, version)
+
+
+def resume(session: Session, name: str, version: str = "") -> JobDetail:
+    """Also starts a job again that has ended, or has had its `max_runs`."""
+    with writing.editing(session) as context:
+        job_id = update(session, name, {"paused": None}, version).job.id
+        view = look(context)
+        if view.plan.decisions[job_id].reason in ("ended", "max_runs"):
+            state = replace(view.plan.states[job_id], ended=False, runs=0, paused=True)
+            context.store.commit(Ledger(jobs={job_id: state}))
+        return _taken_in(context, job_id)
+
+
+def remove(session: Session, name: str, version: str = "") -> str:
+    """Returns the id. The job's records stay."""
+    limits.outside_runs(session, "remove a job")
+    with writing.editing(session) as context:
+        job_id, old = _find(context, look(context), name, version)
+        _edit_entry(session, job_id, old, lambda _: None)
+        return job_id
+
+
+def _taken_in(context: Context, job_id: str) -> JobDetail:
+    """The schedule counts from now, not from the next tick."""
+    view = take_in(context, only={job_id})
+    return jobs.detail(view, jobs.find(view, job_id))
+
+
+def _find(context: Context, view: View, name: str, version: str) -> tuple[str, Job | None]:
+    """A job's id, and the job unless its entry is broken: that can be mended or removed too."""
+    entries = cron_file.read(context.workspace).entries if view.loaded.held else []
+    names = {held: "" for held in map(cron_file.entry_name, entries) if held in view.loaded.held}
+    names |= {job.id: job.name for job in view.loaded.jobs.values() if job.source == "cron"}
+    job = view.loaded.jobs.get(job_id := jobs.resolve(name, names))
+    if version and (job is None or jobs.version(job) != version):
+        raise Stale(f"{job_id} was changed since you last saw it, so nothing was written. Look at it again.")
+    return job_id, job
+
+
+def _edit_entry(
+    session: Session, job_id: str, job: Job | None, change: Callable[[Fields], Fields | None]
+) -> None:
+    def changed(entries: list[Fields]) -> list[Fields]:
+        named = (
+            i for i, e in enumerate(entries) if isinstance(e, dict) and cron_file.entry_name(e) == job_id
+        )
+        index = cron_file.locate(entries, [job]).get(job_id) if job else next(named, None)
+        if index is None:
+            raise Stale(f"{job_id} was changed in cron.json just now, so nothing was written.")
+        new = change(entries[index])
+        return [*entries[:index], *([] if new is None else [new]), *entries[index + 1 :]]
+
+    cron_file.edit(session.workspace, changed)
+
+
+def _key(written: str) -> str:
+    with suppress(Invalid):
+        key = known_key(written) or written
+        return "paused" if key == "enabled" else key
+    return written
+
+
+def _merged(written: Fields, changes: Fields) -> Fields:
+    """The entry with these changes, in its own order and spelling."""
+    if any(changes.get(key) for key in _ACTIONS):
+        changes = dict.fromkeys(_ACTIONS) | changes
+    fields, left = {}, dict(changes)
+    for key, value in written.items():
+        if _key(key) not in changes:
+            fields[key] = value
+        elif (new := left.pop(_key(key), None)) not in (None, "", [], ()):
+            fields[key if known_key(key) != "enabled" else "paused"] = new
+    return fields | {key: value for key, value in left.items() if value not in (None, "", [], ())}
+
+
+def _pin_times(context: Context, fields: Fields, before: Fields | None = None) -> Fields:
+    """Relative times become absolute ones. A new one-shot must lie ahead."""
+    now, own_zone = context.clock(), next((str(v) for k, v in fields.items() if _key(k) == "timezone"), "")
+    zone, fields = dates.parse_zone(own_zone) if own_zone else context.zone, dict(fields)
+    for key, value in fields.items():
+        if not isinstance(value, str) or value == (before or {}).get(key) or _key(key) not in KEYS:
+            continue
+        if _key(key) in ("snoozed_until", "expires"):
+            fields[key] = jobs.pinned(value, now, zone)
+        elif _key(key) == "schedule":
+            timing = cron_file.to_job({"schedule": value, "remind": "-"}).timing
+            if isinstance(timing, Once):
+                if (at := timing.moment.at(now, zone)) < now - dates.MINUTE:
+                    raise Invalid(
+                        f'"{value}" is in the past. It is now {dates.wall_text(now // 60 * 60, zone)}.', key
+                    )
+                fields[key] = dates.wall_text(at, zone) if timing.moment.relative else value
+    return fields
+
+
+def _is_same(old: Job, new: Job, context: Context) -> bool:
+    """`in 2h`, said twice within a minute, is one job."""
+    if old.source != "cron" or (old.prompt, old.command, old.remind) != (new.prompt, new.command, new.remind):
+        return False
+    if (new.named and new.id != old.id) or entry(replace(old, id=new.id, schedule=new.schedule)) != entry(
+        new
+    ):
+        return False
+    if isinstance(old.timing, Once) and isinstance(new.timing, Once):
+        first, second = (
+            once.moment.at(context.clock(), new.zone(context.zone)) for once in (old.timing, new.timing)
+        )
+        running = any(claim.job.id == old.id for claim in context.store.data.claims.values())
+        return abs(first - second) < dates.MINUTE and not running
+    return old.timing == new.timing
+
+
+def _free_id(view: View, job: Job) -> str:
+    loaded = view.loaded
+    taken = {
+        *loaded.jobs,
+        *loaded.held,
+        *view.world.running,
+        *(task.name for task in loaded.closed),
+        "heartbeat",
+    }
+    if job.id not in taken:
+        return job.id
+    if job.named:
+        raise Invalid(f'The id "{job.id}" is taken. Choose another, or update that job.', "id")
+    return next(name for number in count(2) if (name := f"{job.id}-{number}") not in taken)

@@ -1,0 +1,192 @@
+"""What will fire in the coming days, and what that may cost. Nothing is run or written."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from heapq import merge
+from itertools import islice, repeat
+
+from msgspec import Struct
+
+from runner.core import dates, forecast
+from runner.core.cron import Cron
+from runner.core.dates import DAY, HOUR
+from runner.core.errors import Problem
+from runner.core.job import Job, Source
+from runner.engine.claims import batch_key
+from runner.engine.view import View
+from runner.ops import stats
+from runner.ops.session import Session
+
+MAX_PER_JOB = 50_000
+_PRICED_DAYS = 30
+
+
+class Firing(Struct, gc=False):
+    at: datetime
+    job: str
+    certain: bool
+    """False if a gate, a condition or triage may say no."""
+
+
+class Expected(Struct, gc=False):
+    id: str
+    source: Source
+    action: str
+    certain: bool
+    count: int
+    first: datetime
+
+
+class Simulation(Struct, kw_only=True):
+    start: datetime
+    end: datetime
+    jobs: list[Expected]
+    total: int
+    firings: list[Firing]
+    """The first ones, up to the limit."""
+    least_calls: int
+    most_calls: int
+    least_usd: float | None
+    most_usd: float | None
+    """From what calls cost in the last 30 days; None while no cost has been reported."""
+    notes: list[str]
+    problems: list[Problem]
+
+
+def instants(view: View, end: float) -> dict[str, list[float]]:
+    """When each job gets a turn. One that only follows others takes the turns of the rarest of them."""
+    known: dict[object, list[float]] = {}
+    found: dict[str, list[float]] = {}
+    for job in view.loaded.jobs.values():
+        state = view.plan.states[job.id]
+        if (key := forecast.signature(job, state)) not in known:
+            known[key] = list(islice(forecast.firings(job, state, view.world, end), MAX_PER_JOB))
+        found[job.id] = known[key]
+    followers = [
+        j
+        for j in view.loaded.jobs.values()
+        if j.after and not (j.schedule or j.due or j.source == "check" or j.paused)
+    ]
+    for _ in followers:
+        before = [found[job.id] for job in followers]
+        for job in followers:
+            found[job.id] = min((found.get(name, []) for name in job.after), key=len)
+        if before == [found[job.id] for job in followers]:
+            break
+    return found
+
+
+def is_certain(job: Job) -> bool:
+    return not (job.gated or job.condition or job.after or (job.source == "check" and job.action == "prompt"))
+
+
+def simulate(session: Session, days: float = 7, limit: int = 1000) -> Simulation:
+    view = session.look()
+    now, zone, jobs = view.world.now, view.world.zone, view.loaded.jobs
+    turns = {name: times for name, times in instants(view, now + days * DAY).items() if times}
+
+    def local(at: float) -> datetime:
+        return datetime.fromtimestamp(int(at), zone)
+
+    ordered = merge(*(zip(times, repeat(name)) for name, times in turns.items()))
+    result = Simulation(
+        start=local(now),
+        end=local(now + days * DAY),
+        jobs=[
+            Expected(n, jobs[n].source, jobs[n].action, is_certain(jobs[n]), len(t), local(t[0]))
+            for n, t in turns.items()
+        ],
+        total=sum(map(len, turns.values())),
+        firings=[Firing(local(at), name, is_certain(jobs[name])) for at, name in islice(ordered, limit)],
+        least_calls=0,
+        most_calls=0,
+        least_usd=None,
+        most_usd=None,
+        notes=list(_clock_changes(view, turns, now + days * DAY)),
+        problems=view.loaded.errors,
+    )
+    _add_costs(session, view, turns, result)
+    result.notes += [
+        f"{name} is counted up to {MAX_PER_JOB:,} turns only."
+        for name, t in turns.items()
+        if len(t) == MAX_PER_JOB
+    ]
+    if result.most_calls > (cap := view.world.config.budget.agent_runs_per_day) * max(1, days):
+        result.notes.append(f"The budget allows {cap} model calls a day; work beyond that would wait.")
+    return result
+
+
+def _add_costs(session: Session, view: View, turns: dict[str, list[float]], result: Simulation) -> None:
+    batches: dict[object, list[Job]] = defaultdict(list)
+    for job in (view.loaded.jobs[name] for name in turns):
+        if job.needs_model and view.world.agent_for(job):
+            batches[batch_key(job)].append(job)
+    past = stats.by_job(session, view.world.now - _PRICED_DAYS * DAY) if batches else {}
+    usual = _price(list(past.values()))
+    least_usd = most_usd = 0.0
+    for batch in batches.values():
+        least, most = _calls(view, batch, turns)
+        price = _price([past[job.id] for job in batch if job.id in past]) or usual
+        result.least_calls, result.most_calls = result.least_calls + least, result.most_calls + most
+        least_usd, most_usd = least_usd + least * price, most_usd + most * price
+    if usual or not batches:
+        result.least_usd, result.most_usd = round(least_usd, 4), round(most_usd, 4)
+
+
+def _price(figures: list[stats.Figures]) -> float:
+    calls = sum(f.calls for f in figures)
+    return sum(f.usd for f in figures) / calls if calls else 0
+
+
+def _calls(view: View, batch: list[Job], turns: dict[str, list[float]]) -> tuple[int, int]:
+    from runner.engine.calls import triage_agent
+
+    job = batch[0]
+    is_beat = job.source == "check" and job.action == "prompt"
+    triaged = (is_beat or bool(job.condition)) and triage_agent(view.world.config, job) is not None
+    looks = {at for member in batch for at in turns[member.id]}
+    unavoidable = {at for member in batch if not (member.gated or member.after) for at in turns[member.id]}
+    # Triage may put a check off for a day at most.
+    least = len({at // DAY for at in unavoidable}) if is_beat and triaged else len(unavoidable)
+    return least, len(looks) * (1 + (triaged and job.action == "prompt"))
+
+
+def _clock_changes(view: View, turns: dict[str, list[float]], end: float) -> Iterator[str]:
+    by_zone: dict[tzinfo, list[Job]] = defaultdict(list)
+    for name in turns:
+        by_zone[view.loaded.jobs[name].zone(view.world.zone)].append(view.loaded.jobs[name])
+    for zone, jobs in by_zone.items():
+        for at, shift in _transitions(zone, view.world.now, end):
+            wall = dates.local(at, zone)
+            way = "forward" if shift > 0 else "back"
+            yield f"In {zone}, clocks go {way} to {wall:%H:%M} on {wall:%a} {wall.day} {wall:%b}."
+            notes = (_effect(job, turns[job.id], at, shift, zone) for job in jobs)
+            yield from islice(filter(None, notes), 10)
+
+
+def _effect(job: Job, times: list[float], change: float, shift: float, zone: tzinfo) -> str:
+    index = bisect_left(times, change + min(0, shift))
+    if index == len(times) or not isinstance(job.timing, Cron):
+        return ""
+    if shift < 0 and times[index] < change:
+        passes = "once, in the first pass" if job.timing.fixed_time else "in both passes"
+        return f"{job.id} fires {passes} of the repeated hour."
+    if shift > 0 and times[index] == change and job.timing.fixed_time:
+        return f"{job.id} fires at {dates.local(change, zone):%H:%M}, right after the skipped hour."
+    return ""
+
+
+def _transitions(zone: tzinfo, start: float, end: float) -> Iterator[tuple[float, float]]:
+    """Each instant at which the zone's offset changes, with the change in seconds."""
+
+    def offset(at: float) -> float:
+        found = datetime.fromtimestamp(at, zone).utcoffset()
+        return found.total_seconds() if found else 0
+
+    step = HOUR // 4
+    for day in range(int(start // step * step), int(end), DAY):
+        if shift := offset(day + DAY) - offset(day):
+            at = next(at for at in range(day, day + DAY + 1, step) if offset(at) != offset(day))
+            yield from [(at, shift)] * (at <= end)

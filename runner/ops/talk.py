@@ -1,0 +1,82 @@
+"""A chat message to the agent, which gets the runner's tools."""
+
+import os
+
+from runner.core.errors import RunnerError
+from runner.core.job import JobSpec
+from runner.core.state import Event, Ledger, Spend
+from runner.engine import owner, prompts
+from runner.engine.calls import Calls
+from runner.engine.context import Context
+from runner.engine.tampering import Definitions
+from runner.files import history
+from runner.ops import jobs, limits
+from runner.ops.session import Session
+from runner.system.processes import CHAT_VARIABLE, Supervisor
+
+
+def reply(session: Session, text: str) -> str:
+    """The agent's answer, then each job that it made or changed, in words with its next runs.
+
+    `session` comes from `Session.for_chat`. Each chat keeps one conversation.
+    """
+    from runner import agents
+    from runner.agents.inert import inert
+
+    limits.outside_runs(session, "chat")
+    owner.require(session.workspace)
+    context, before = session.context(), _versions(session)
+    name = agent_name(context, context.config.chat.agent)
+    agent, origin = context.config.agents[name], session.origin or "local"
+    spec = JobSpec(agent=name, conversation="continue" if agents.remembers(agent) else "fresh")
+    prompt = prompts.render("chat", session.clock(), context.zone, {"Message": inert(text)})
+    guard = Definitions(context) if agent.permissions != "read" else None
+    calls = Calls(context, Supervisor(), {CHAT_VARIABLE: origin})
+    try:
+        answer = calls.ask(spec, prompt, session.workspace.project, f"chat {origin}")
+    finally:
+        book(context, calls, "chat")
+    view = session.look()
+    changed = [job for job in view.loaded.jobs.values() if before.get(job.id) != jobs.version(job)]
+    confirmed = [jobs.confirmation(session, jobs.detail(view, job)) for job in changed[:10]]
+    words = (
+        answer.text
+        if answer.status == "ok"
+        else f"The agent could not answer: {answer.error or answer.status}"
+    )
+    parts = [*calls.notes, words, *calls.denials, "\n".join(confirmed), guard.changes() if guard else ""]
+    return "\n\n".join(filter(None, parts)) or "The agent replied with nothing."
+
+
+def _versions(session: Session) -> dict[str, str]:
+    return {job.id: jobs.version(job) for job in session.look().loaded.jobs.values()}
+
+
+def agent_name(context: Context, named: str = "") -> str:
+    if (name := named or context.config.default_agent) not in context.config.agents:
+        problem = context.broken or next(iter(context.config_file.problems), None)
+        raise RunnerError(str(problem or "No agent is set up. Add one under [agents] in config.toml."))
+    return name
+
+
+def book(context: Context, calls: Calls, name: str) -> None:
+    """Add calls that belong to no run to the budget and the statistics."""
+    if not (calls.cheap.calls or calls.full.calls):
+        return
+    usage = calls.cheap.usage + calls.full.usage
+    with context.workspace.lock:
+        world = context.world()
+        commit = Ledger(days={world.today: Spend(world.spent.calls, round(world.spent.usd + usage.usd, 8))})
+        if talk := calls.conversation:
+            commit.conversations[talk.owner] = talk
+        context.store.commit(commit)
+        event = Event(
+            os.urandom(6).hex(),
+            name,
+            world.now,
+            "ok",
+            cheap=calls.cheap.calls,
+            full=calls.full.calls,
+            usage=usage,
+        )
+        history.append(context.workspace, [event])

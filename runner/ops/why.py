@@ -1,0 +1,66 @@
+"""The planner's reasons, in sentences."""
+
+from runner.core import dates
+from runner.core.job import Job
+from runner.core.state import Last
+from runner.engine.view import View
+
+_PAST = {
+    "ok": "Ran at {at}",
+    "quiet": "Quiet at {at}",
+    "skipped": "Skipped at {at}",
+    "later": "Put off at {at}",
+    "failed": "Failed at {at}",
+    "interrupted": "Interrupted at {at}",
+}
+_AHEAD = {
+    "running": "It is running now.",
+    "paired": "The task {job.pair} fires in its place.",
+    "paused": "It is paused, so nothing is planned.",
+    "ended": "The agent said that it is done. Resuming it starts it again.",
+    "max_runs": "It has had its {job.max_runs} runs. Resuming it starts the count again.",
+    "expired": "No run is left before it expires ({job.expires}).",
+    "done": "Its time has been dealt with. A new date brings it back.",
+    "undated": "It has no date, so it never comes up by itself.",
+    "scheduled": "Next {turn} {at}.",
+    "deferred": "Next look {at}, as triage asked.",
+    "snoozed": "It is snoozed until {at}.",
+    "waiting": "It is tried again at {at}.",
+    "outside_hours": "Next look {at}, when the active hours ({hours}) start.",
+    "user_active": "You were active just now, so the next look waits until {at}.",
+    "missed": "No tick ran at {slot}, and catch_up is skip, so that slot is dropped.",
+    "repeat": "The slot at {slot} has had its run; the clock was set back since.",
+    "upstream": "It waits for a new success of {after}.",
+    "upstream_stale": "The slot at {slot} is dropped: {after} had no new success.",
+    "no_agent": "It is due, but no agent is set up. Add one under [agents] in config.toml.",
+    "budget": "It is due, but today's budget is spent. It waits until {at}.",
+    "due": "It has been due since {slot}, and {start}.",
+}
+
+
+def explain(view: View, job: Job) -> str:
+    """The last decision and the next."""
+    state, decision, world = view.plan.states[job.id], view.plan.decisions[job.id], view.world
+
+    def when(at: float | None) -> str:
+        return "" if at is None else dates.friendly(at, world.now, world.zone)
+
+    def past(last: Last) -> str:
+        summary = f": {last.summary.rstrip('.')}" if last.summary else ""
+        return f"{_PAST[last.status].format(at=when(last.at))}{summary}."
+
+    full = len(world.ledger.claims) >= world.config.max_parallel
+    ahead = _AHEAD[decision.reason].format(
+        job=job,
+        at=when(decision.at),
+        slot=when(decision.due.slot if decision.due else None),
+        turn="look"
+        if job.source == "check" or job.gated
+        else "reminder"
+        if job.action == "remind"
+        else "run",
+        hours=world.beat.hours,
+        after=" and ".join(job.after),
+        start="waits for a free slot (max_parallel)" if full else "runs on the next tick",
+    )
+    return f"{past(state.last) if state.last else 'It has not come up yet.'} {ahead}"
