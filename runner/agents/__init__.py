@@ -3,12 +3,18 @@
 import os
 import shutil
 
-from runner.agents import claude, command, driver
+from runner.agents import claude, codex, command, driver, gemini, opencode
 from runner.agents.contract import Answer, Request
+from runner.agents.permissions import simple_command
 from runner.core.config import AgentConfig, AgentKind
 from runner.core.job import Permissions
 
-_PRESETS: dict[AgentKind, driver.Preset] = {"claude": claude}
+_PRESETS: dict[AgentKind, driver.Preset] = {
+    "claude": claude,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
+}
 
 
 def ask(agent: AgentConfig, request: Request) -> Answer:
@@ -17,12 +23,29 @@ def ask(agent: AgentConfig, request: Request) -> Answer:
         return Answer(status="failed", error=reason)
     if agent.kind == "command":
         return command.ask(agent, request)
+    if agent.kind == "api":
+        return _ask_api(agent, request)
     return driver.ask(_PRESETS[agent.kind], binary(agent), agent, request)
+
+
+def _ask_api(agent: AgentConfig, request: Request) -> Answer:
+    try:
+        from runner.agents import api
+
+        return api.ask(agent, request)
+    except ImportError as error:
+        mend = 'Install the runner again with its extra "api".'
+        return Answer(status="logged_out", error=f'Kind "api" lacks a library ({error}). {mend}')
 
 
 def refusal(agent: AgentConfig, permissions: Permissions, name: str) -> str:
     """Why this agent cannot be held to these permissions, or nothing."""
+    if agent.kind == "command":
+        return ""
     reason = _PRESETS[agent.kind].refusal(agent, permissions) if agent.kind in _PRESETS else ""
+    # Each CLI reads wildcards in its own way, and an empty entry would allow every command.
+    if odd := [line for line in agent.allow if not simple_command(line) or "*" in line or "?" in line]:
+        reason = f'allow: "{odd[0]}" under [agents.NAME] is not the start of one command, like "git log".'
     return reason.replace("[agents.NAME]", f"[agents.{name}]")
 
 
@@ -30,7 +53,9 @@ def smallest_model(agent: AgentConfig) -> str:
     """The model for triage. Nothing means that this agent does no triage."""
     if agent.kind in _PRESETS:
         return _PRESETS[agent.kind].smallest_model(agent)
-    return agent.model if agent.kind == "api" else ""
+    if agent.kind == "api":
+        return "claude-haiku-4-5" if agent.provider == "anthropic" and not agent.base_url else agent.model
+    return ""
 
 
 def takes_tools(agent: AgentConfig) -> bool:

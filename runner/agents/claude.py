@@ -1,26 +1,35 @@
 """Claude Code."""
 
 import json
+import re
 from pathlib import Path
 
 from runner.agents.contract import Request
 from runner.agents.driver import Event, Launch, Reading, since
-from runner.agents.failures import Need, denial
+from runner.agents.permissions import Need, denial, protected
 from runner.core.config import AgentConfig
 from runner.core.job import Permissions
 from runner.core.usage import Usage
+from runner.system.secrets import user_folder
 
-LOST = "No conversation found"
+LOST = "No conversation found|requires a valid session ID"
+CONVERSATION = r"[^-].*"
 LOGIN = "Run `claude setup-token`, and put CLAUDE_CODE_OAUTH_TOKEN into ~/.config/runner/env."
 
 _READ = ("Read", "Glob", "Grep")
 _WRITE = ("Write", "Edit", "NotebookEdit")
 _WEB = ("WebFetch", "WebSearch")
-_SCHEDULERS = ("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "RemoteTrigger")
+_NEEDS: dict[str, Need] = {
+    **dict.fromkeys(_READ, "outside"),
+    **dict.fromkeys(_WRITE, "write"),
+    **dict.fromkeys(_WEB, "web"),
+    "Bash": "shell",
+}
+_REFUSED = re.compile("<tool_use_error>(Error: No such tool|File is in a directory that is denied)")
 
 
 def smallest_model(agent: AgentConfig) -> str:
-    return "haiku"
+    return agent.model if agent.base_url and agent.model else "haiku"
 
 
 def refusal(agent: AgentConfig, permissions: Permissions) -> str:
@@ -40,42 +49,57 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
         args += ["--resume", request.conversation]
     elif not request.keep_conversation:
         args.append("--no-session-persistence")
-    env = {"CLAUDE_CODE_MAX_RETRIES": request.env.get("CLAUDE_CODE_MAX_RETRIES", "2")}
+    env = {"CLAUDE_CODE_MAX_RETRIES": request.env.get("CLAUDE_CODE_MAX_RETRIES", "3")}
+    env["CLAUDE_CODE_DISABLE_CRON"] = "1"
+    if agent.base_url:
+        env["ANTHROPIC_BASE_URL"] = agent.base_url
+    if agent.api_key:
+        env["ANTHROPIC_API_KEY"] = agent.api_key
     return Launch([*args, *agent.args], env)
 
 
 def _permissions(agent: AgentConfig, request: Request) -> list[str]:
-    tools, allowed, denied = [*_READ], ["mcp__runner"], [*_SCHEDULERS]
-    if agent.web:
-        tools += _WEB
-        allowed += _WEB
-    if request.permissions != "read":
-        tools += _WRITE
+    """Only the listed tools exist, which also leaves out Claude's own schedulers."""
+    tools = [*(_WEB if agent.web else ()), *(_WRITE if request.permissions != "read" else ())]
+    allowed = ["mcp__runner", *tools]
     if agent.allow or request.permissions == "full":
         tools.append("Bash")
         allowed += ["Bash"] if request.permissions == "full" else [f"Bash({line} *)" for line in agent.allow]
-    if request.permissions == "edit":
-        denied.append(f"Edit(/{request.workspace}/**)")
-    mode = "dontAsk" if request.permissions == "read" else "acceptEdits"
-    return [
-        *("--permission-mode", mode, "--permission-prompts", "none", "--restricted", "--strict-mcp-config"),
-        *("--tools", ",".join(tools), "--allowedTools", *allowed, "--disallowedTools", *denied),
-    ]
+    args = ["--permission-mode", "dontAsk", "--restricted", "--strict-mcp-config"]
+    args += ["--tools", ",".join([*_READ, *tools]), "--allowedTools", *allowed]
+    if request.permissions != "full":
+        denied = _closed("Read", [user_folder().resolve()]) + _closed("Edit", protected(request))
+        args += ["--settings", json.dumps({"permissions": {"deny": denied}})]
+    for folder in ["/"] if request.permissions == "full" else request.readable:
+        args += ["--add-dir", str(folder)]
+    return args
+
+
+def _closed(tool: str, paths: list[Path]) -> list[str]:
+    literals = [re.sub(r"[][*?\\]", r"\\\g<0>", str(path)) for path in paths]
+    return [f"{tool}(/{literal}{below})" for literal in literals for below in ("", "/**")]
 
 
 def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
     reading = Reading()
+    calls: dict[str, Event] = {}
+    refused: list[str] = []
     for event in events:
         reading.conversation = event.get("session_id") or reading.conversation
-        if event.get("type") == "assistant":
-            for block in event["message"]["content"]:
-                reading.effects |= block["type"] == "tool_use" and block["name"] not in (*_READ, *_WEB)
-        elif event.get("type") == "result":
+        if event.get("type") == "result":
             _read_result(event, reading, request)
-            for call in event.get("permission_denials") or ():
-                name = call["tool_name"]
-                need: Need = "shell" if name == "Bash" else "web" if name in _WEB else "outside"
-                reading.denials.append(denial(agent, need, call["tool_input"].get("command", "")))
+            refused += [call["tool_use_id"] for call in event.get("permission_denials") or ()]
+        elif event.get("type") in ("assistant", "user") and isinstance(event["message"]["content"], list):
+            for block in event["message"]["content"]:
+                if block["type"] == "tool_use":
+                    calls[block["id"]] = block
+                elif block.get("is_error") and _REFUSED.match(str(block.get("content"))):
+                    refused.append(block["tool_use_id"])
+    for key, call in calls.items():
+        if key not in refused:
+            reading.effects |= call["name"] not in (*_READ, *_WEB)
+        elif need := _NEEDS.get(call["name"]):
+            reading.denials.append(denial(agent, request, need, call["input"].get("command", "")))
     return reading
 
 

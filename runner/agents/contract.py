@@ -40,6 +40,8 @@ class Request(Struct, kw_only=True):
     """Whether a later request may resume this one."""
     totals: Usage = Usage()
     """`Answer.totals` from the last turn of the resumed conversation."""
+    readable: tuple[Path, ...] = ()
+    """Folders beside `cwd` that the agent may read, such as those of its skills."""
 
 
 class Answer(Struct, kw_only=True):

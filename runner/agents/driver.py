@@ -1,6 +1,8 @@
 """Drives an agent CLI that prints JSON lines. What differs between the CLIs is in a `Preset`."""
 
+import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from msgspec import Struct
 
 from runner.agents import failures
 from runner.agents.contract import Answer, Request, Status
+from runner.agents.retry_watch import RetryWatch
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
 from runner.core.job import Permissions
@@ -20,12 +23,17 @@ from runner.system.processes import Finished
 
 Event = dict[str, Any]
 _STREAM_LIMIT = 32 * 1024 * 1024
+_MERGE_STREAMS = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
 
 
 class Launch(Struct):
     args: list[str]
     env: dict[str, str] = {}
     """Set on top of the agent's environment."""
+    prompt: str = ""
+    """Sent in place of the request's."""
+    retry_sign: bytes = b""
+    """For a CLI whose retries cannot be limited: what it logs before it waits to try again."""
 
 
 class Reading(Struct, kw_only=True):
@@ -45,7 +53,9 @@ class Reading(Struct, kw_only=True):
 
 class Preset(Protocol):
     LOST: str
-    """What the CLI says about a conversation that it does not know."""
+    """A pattern for what the CLI says about a conversation that it does not know."""
+    CONVERSATION: str
+    """A pattern for its ids. Given anything else, some CLIs silently start afresh or pick another."""
     LOGIN: str
     """How to log in."""
 
@@ -65,17 +75,20 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     # Some CLIs take their folder from PWD rather than from the process.
     env = request.env | agent.env | {"PWD": str(request.cwd)}
     request = msgspec.structs.replace(request, env=env, model=request.model or agent.model)
-    if request.conversation.startswith("-"):
-        return _lost(request)
+    if request.conversation and not re.fullmatch(preset.CONVERSATION, request.conversation):
+        return failures.lost(request)
     try:
         with TemporaryDirectory(prefix="runner-", ignore_cleanup_errors=True) as scratch:
             launch = preset.argv(agent, request, Path(scratch))
-            finished = request.supervisor.run(
-                [program, *agent.command[1:], *launch.args],
+            argv = [program, *agent.command[1:], *launch.args]
+            watch = RetryWatch(request.supervisor, launch.retry_sign) if launch.retry_sign else None
+            finished = (watch or request.supervisor).run(
+                [*_MERGE_STREAMS, *argv] if watch else argv,
                 cwd=request.cwd,
                 env=env | launch.env,
                 timeout=request.timeout,
-                stdin=request.prompt,
+                stdin=launch.prompt or request.prompt,
+                on_output=watch.see if watch else None,
                 limit=_STREAM_LIMIT,
                 sweep=True,
             )
@@ -84,18 +97,19 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     except (OSError, ValueError) as error:
         return failures.cannot_start(program, error, request)
     try:
-        reading = preset.parse(list(_events(finished.stdout)), agent, request)
+        reading = preset.parse(list(_events(finished)), agent, request)
     except (LookupError, TypeError, AttributeError) as error:
         reading = Reading(error=f"{program} printed events of an unknown shape ({error!r}).", effects=True)
     # The middle of an overlong stream is missing, and a tool call may have been in it.
     reading.effects |= len(finished.stdout.encode()) >= _STREAM_LIMIT
-    if request.conversation and not reading.complete and preset.LOST in finished.stderr + reading.error:
-        return _lost(request)
+    said = f"{finished.stderr}\n{reading.error}\n{failures.last_words(finished)}"
+    if request.conversation and not (reading.complete or reading.effects) and re.search(preset.LOST, said):
+        return failures.lost(request)
     status, reason = _verdict(reading, finished, os.path.basename(program), request)
     return Answer(
         status=status,
         text=reading.text.strip(),
-        error=f"{reason}\n{preset.LOGIN}" if status == "logged_out" and finished.code != 127 else reason,
+        error=f"{reason}\n{preset.LOGIN}" if " is not logged in: " in reason else reason,
         conversation=reading.conversation,
         usage=reading.usage,
         totals=reading.totals if reading.totals != Usage() else request.totals,
@@ -103,20 +117,24 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     )
 
 
-def _events(output: str) -> Iterator[Event]:
-    for line in output.split("\n"):
+def _events(finished: Finished) -> Iterator[Event]:
+    """The CLI's own events, one of the type "log" for each other line, and at last one of the type "exit"."""
+    for line in finished.stdout.split("\n"):
         if line.startswith("{"):
             with suppress(msgspec.DecodeError):
                 yield msgspec.json.decode(line)
-
-
-def _lost(request: Request) -> Answer:
-    return Answer(status="lost_conversation", error=f"The conversation {request.conversation} was not found.")
+        elif line.strip():
+            yield {"type": "log", "line": line}
+    yield from ({"type": "log", "line": line} for line in finished.stderr.splitlines())
+    yield {"type": "exit", "code": finished.code}
 
 
 def _verdict(reading: Reading, finished: Finished, name: str, request: Request) -> tuple[Status, str]:
-    if finished.timed_out or finished.stopped:
+    if finished.timed_out or (finished.stopped and request.supervisor.stopping):
         return failures.cut_short(request)
+    if finished.stopped:
+        reason = f"{name} was stopped while it kept retrying. {reading.error}".strip()
+        return "failed" if reading.effects else "later", reason
     if reading.complete and not reading.error and finished.code == 0:
         return "ok", ""
     if reading.error:
@@ -125,7 +143,7 @@ def _verdict(reading: Reading, finished: Finished, name: str, request: Request) 
         reason = f"{failures.exit_note(name, finished.code)} {failures.last_words(finished)}".strip()
     else:
         return "failed", f"{name} ended without a result. {failures.last_words(finished)}".strip()
-    if finished.code == 127 and not reading.conversation:
+    if finished.code in (126, 127) and not reading.conversation:
         return "logged_out", f"Cannot start {name}. {reason}"
     status = failures.sort(reason, reading.http_status, effects=reading.effects)
     return status, f"{name} is not logged in: {reason}" if status == "logged_out" else reason
@@ -136,3 +154,12 @@ def since(total: Usage, before: Usage) -> Usage:
     if total.input_tokens < before.input_tokens or total.usd < before.usd:
         return total
     return total + Usage(-before.input_tokens, -before.output_tokens, -before.usd)
+
+
+def toml(value: object) -> str:
+    """A TOML value on one line."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

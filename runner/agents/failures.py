@@ -1,20 +1,16 @@
-"""Sorting an agent's errors, and wording what it was refused."""
+"""Sorting an agent's errors."""
 
 import re
-import shlex
-from typing import Literal
 
 from runner.agents.contract import Answer, Request, Status
-from runner.core.config import AgentConfig
-from runner.core.message import one_line, printable
+from runner.core.message import printable
 from runner.system.processes import Finished
-
-Need = Literal["write", "shell", "web", "outside"]
 
 _STATUS = re.compile(r"""(?:status(?:[ _]?code)?|\bcode|HTTP|API Error)[\\"':= (]+([45]\d\d)\b""", re.I)
 _LOGGED_OUT = re.compile(
     r"not logged in|/login|log ?in again|sign in again|unauthori[sz]ed|unauthenticated|failed to authenticate"
-    r"|(invalid|incorrect|missing) (x-)?api[ _-]?key|api[ _]key (is )?(not valid|missing|expired)|auth method"
+    r"|(invalid|incorrect|missing) (x-)?api[ _-]?key|api[ _]key (is )?(not valid|missing|expired)"
+    r"|(set an|invalid) auth method"
     r"|missing environment variable|token (has )?(expired|been revoked)|could not be refreshed",
     re.I,
 )
@@ -41,9 +37,11 @@ def sort(error: str, http_status: int | None = None, *, effects: bool = False) -
 
 
 def last_words(finished: Finished) -> str:
-    """The end of what a failed program said, without its stack frames."""
+    """The end of what a failed program said, without its stack frames and routine logs."""
     lines = printable(finished.stderr.strip() or finished.stdout.strip()).splitlines()
-    return "\n".join([line for line in lines if line.strip() and not re.match(r"\s+at ", line)][-8:])[-1000:]
+    return "\n".join(
+        [line for line in lines if line.strip() and not re.match(r"\s+at |\S+Z +INFO ", line)][-8:]
+    )[-1000:]
 
 
 def exit_note(program: str, code: int) -> str:
@@ -66,35 +64,5 @@ def cut_short(request: Request) -> tuple[Status, str]:
     return "timeout", f"The agent did not finish within {request.timeout:.0f}s."
 
 
-def denial(agent: AgentConfig, need: Need, detail: str = "") -> str:
-    """A refused tool, and the line that would allow it. Like refusals read alike, so each is told once."""
-    if need == "outside":
-        refused, line = "reach a file outside its folder or in the workspace", 'permissions = "full"'
-    elif need == "write":
-        refused, line = "write files", 'permissions = "edit"'
-    elif need == "web":
-        refused, line = "use the web", "web = true"
-    elif start := _command_start(detail):
-        listed = ", ".join(f'"{entry}"' for entry in (*agent.allow, start))
-        refused, line = f"run `{start}`", f"allow = [{listed}]"
-    else:
-        refused, line = "run a shell line", 'permissions = "full"'
-    return f"The agent was not allowed to {refused}. To allow it, set `{line}` under [agents.NAME]."
-
-
-def _command_start(line: str) -> str:
-    """The program and subcommands of a simple command; nothing for a line that `allow` cannot cover."""
-    words = simple_command(line) or []
-    count = next((i for i, word in enumerate(words) if i and not re.fullmatch(r"[a-z][a-z-]*", word)), 3)
-    return one_line(shlex.join(words[: min(count, 3)]), 80)
-
-
-def simple_command(line: str) -> list[str] | None:
-    """The words of a line that chains, redirects and substitutes nothing."""
-    unquoted = re.sub(r"""'[^']*'|"[^"$`\\]*\"""", "", line.strip())
-    if re.search(r"[;&|<>`$()\n]", unquoted):
-        return None
-    try:
-        return shlex.split(line)
-    except ValueError:
-        return None
+def lost(request: Request) -> Answer:
+    return Answer(status="lost_conversation", error=f"The conversation {request.conversation} was not found.")

@@ -2,11 +2,13 @@
 
 import re
 
-_JOINER = "\u2060"
-_MENTION = re.compile(r"(?<![A-Za-z0-9\u2060])@(?=\S)")
+_MENTION = re.compile(r"(?<![A-Za-z0-9\\])(?=@\S)")
 _COMMAND = re.compile(r"\A\s*(?=[/!])")
 
 
 def inert(text: str) -> str:
-    """The same text to a reader, but with no `@file` to inline and no leading `/command` to run."""
-    return _COMMAND.sub(lambda match: match[0] + _JOINER, _MENTION.sub(_JOINER + "@", text))
+    """The text with a backslash before each `@file` and before a leading `/command`.
+
+    An `@` within a word stays as it is, so addresses and versions can be copied.
+    """
+    return _COMMAND.sub(r"\g<0>\\", _MENTION.sub(r"\\", text))

@@ -70,7 +70,8 @@ def create(workspace: Workspace, cwd: Path, job_id: str, run_id: str) -> Worktre
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         _save(tree)
-        _git(repository, "worktree", "add", "--quiet", "-b", tree.branch, tree.folder, base)
+        # --force takes over the entry of a worktree that was deleted by hand.
+        _git(repository, "worktree", "add", "--quiet", "--force", "-b", tree.branch, tree.folder, base)
         tree.git_dir = _git(tree.path, "rev-parse", "--absolute-git-dir")
         tree.cwd.mkdir(parents=True, exist_ok=True)
         _save(tree)
@@ -113,7 +114,9 @@ def remove(workspace: Workspace, name: str) -> str:
 
 def _archive(tree: Worktree, set_aside: bool = False) -> str:
     loose = _loose_files(tree)
-    notes = [f"Its changes are on the branch {branch}." for branch in _commit(tree, loose)]
+    _commit(tree)
+    branches = " and ".join(_branches(tree))
+    notes = [f"The changes are on the branch {branches}."] if branches else []
     if loose and not set_aside:
         names = one_line(", ".join(loose))
         raise RunnerError(" ".join([f"It holds files that git does not keep: {names}.", *notes]))
@@ -129,19 +132,26 @@ def _archive(tree: Worktree, set_aside: bool = False) -> str:
         # This deletes the branch only if it never moved.
         _git(tree.repository, "update-ref", "-d", f"refs/heads/{tree.branch}", tree.base)
     _record(tree).unlink(missing_ok=True)
-    return " ".join(notes).replace("Its changes", "The changes", 1)
+    return " ".join(notes)
 
 
-def _commit(tree: Worktree, loose: list[str]) -> list[str]:
-    """Commit what is staged, then all else. Returns the branches that hold the run's work."""
-    nested = [f":(exclude,literal){name}" for name in loose if (tree.path / name / ".git").exists()]
-    nested = [spec for spec in nested if spec.partition(")")[2] in _untracked(tree)]
+def _commit(tree: Worktree) -> None:
+    """Commit what is staged, then all else."""
+    if not _inside(tree, "status", "--porcelain", "--untracked-files=normal"):
+        return
+    # The agent may have checked out a branch of the user's, which must not move.
+    if _inside(tree, "branch", "--show-current") != tree.branch:
+        _inside(tree, "update-ref", "--no-deref", "HEAD", _inside(tree, "rev-parse", "HEAD"))
     for stage in (False, True):
         if stage:
-            _inside(tree, "add", "--all", "--", ".", *nested)
+            _inside(tree, "add", "--all", "--", ".", *(f":(exclude,literal){name}" for name in _nested(tree)))
         if _inside(tree, "write-tree") != _inside(tree, "rev-parse", "HEAD^{tree}"):
             identity = ("-c", "user.name=runner", "-c", "user.email=runner@localhost")
             _inside(tree, *identity, "commit", "--no-gpg-sign", "-m", f"Keep the changes of {tree.job}")
+
+
+def _branches(tree: Worktree) -> list[str]:
+    """The branches that hold the run's commits. A commit without one is given one."""
     # Commits made on a detached HEAD are known only to this worktree's reflog.
     left = re.findall(
         r"^checkout: moving from ([0-9a-f]{40,}) ", _inside(tree, "reflog", "--format=%gs"), re.M
@@ -161,17 +171,17 @@ def _commit(tree: Worktree, loose: list[str]) -> list[str]:
     return list(dict.fromkeys(branches))
 
 
-def _untracked(tree: Worktree, *options: str) -> list[str]:
-    listing = _inside(tree, "ls-files", "-z", "--others", "--exclude-standard", *options)
-    return [name for name in listing.split("\0") if name]
+def _nested(tree: Worktree) -> list[str]:
+    """New repositories within, which are all that git lists as folders here."""
+    listing = _inside(tree, "ls-files", "-z", "--others", "--exclude-standard")
+    return [name for name in listing.split("\0") if name.endswith("/")]
 
 
 def _loose_files(tree: Worktree) -> list[str]:
     """What no commit would hold: ignored files other than caches, and repositories within."""
     status = _inside(tree, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal")
     ignored = [entry[3:] for entry in status.split("\0") if entry.startswith("!! ")]
-    nested = [name for name in _untracked(tree) if name.endswith("/")]
-    return [name for name in ignored if not _is_cache(Path(name), tree.path)] + nested
+    return [name for name in ignored if not _is_cache(Path(name), tree.path)] + _nested(tree)
 
 
 def _is_cache(name: Path, top: Path) -> bool:

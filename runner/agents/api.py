@@ -1,0 +1,168 @@
+"""A tool-using agent of the runner's own, for OpenAI-compatible servers and Anthropic."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai import Agent, RunUsage, UsageLimits
+from pydantic_ai.exceptions import (
+    ModelAPIError,
+    ModelConnectionError,
+    ModelContextWindowExceededError,
+    ModelHTTPError,
+    UsageLimitExceeded,
+)
+from pydantic_ai.messages import ModelMessage, ModelResponse, ToolCallPart
+from pydantic_ai.models import Model
+from pydantic_ai.models.wrapper import WrapperModel
+
+from runner.agents import api_history, failures
+from runner.agents.api_tools import Toolbox
+from runner.agents.contract import Answer, Request, Status
+from runner.core.config import AgentConfig
+from runner.core.message import one_line
+from runner.core.usage import Usage
+
+pydantic_ai.BANNER_ENABLED = False
+
+_PAUSES = (0.5, 1.5)
+_INSTRUCTIONS = (
+    "You work unattended in the folder {cwd}, so nobody can answer a question. "
+    "Use your tools to find out what you need. Your last message is the result."
+)
+
+
+class _Retrying(WrapperModel):
+    """Rides out a hiccup of a few seconds."""
+
+    async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        for pause in _PAUSES:
+            try:
+                return await super().request(*args, **kwargs)
+            except ModelAPIError as error:
+                if _sort(error) != "later":
+                    raise
+            await asyncio.sleep(pause)
+        return await super().request(*args, **kwargs)
+
+
+def ask(agent: AgentConfig, request: Request) -> Answer:
+    if not (request.model or agent.model):
+        return Answer(status="logged_out", error='An agent of kind "api" needs `model = "NAME"`.')
+    # A maker's key is never sent to another server unasked.
+    variable = f"{agent.provider.upper()}_API_KEY"
+    key = agent.api_key or ("unused" if agent.base_url else (request.env | agent.env).get(variable))
+    if not key:
+        reason = f"The agent is not logged in. Set `api_key`, or put {variable} into ~/.config/runner/env."
+        return Answer(status="logged_out", error=reason)
+    history = api_history.load(request.workspace, request.conversation) if request.conversation else []
+    if history is None:
+        return failures.lost(request)
+    tools, used = Toolbox(agent, request), RunUsage()
+    with pydantic_ai.capture_run_messages() as messages:
+        try:
+            answer = asyncio.run(_bounded(agent, request, key, tools, history, used))
+        except ImportError:
+            raise
+        except Exception as error:
+            answer = _failure(error, agent, request, tools.effects)
+    for message in messages[len(history) :]:
+        for part in message.parts if isinstance(message, ModelResponse) else ():
+            if isinstance(part, ToolCallPart):
+                tools.note_call(part.tool_name)
+    answer.usage = Usage(used.input_tokens, used.output_tokens, float(used.cost or 0))
+    answer.denials = tuple(dict.fromkeys(tools.denials))
+    return answer
+
+
+async def _bounded(
+    agent: AgentConfig,
+    request: Request,
+    key: str,
+    tools: Toolbox,
+    history: list[ModelMessage],
+    used: RunUsage,
+) -> Answer:
+    work = asyncio.create_task(_converse(agent, request, key, tools, history, used))
+    while not request.supervisor.stopping and time.monotonic() < tools.deadline:
+        await asyncio.wait([work], timeout=0.05)
+        if work.done():
+            return work.result()
+    work.cancel()
+    await asyncio.gather(work, return_exceptions=True)
+    status, reason = failures.cut_short(request)
+    return Answer(status=status, error=reason)
+
+
+async def _converse(
+    agent: AgentConfig,
+    request: Request,
+    key: str,
+    tools: Toolbox,
+    history: list[ModelMessage],
+    used: RunUsage,
+) -> Answer:
+    async with AsyncExitStack() as stack:
+        model = _Retrying(await _model(agent, request, key, stack))
+        offered = [*tools.permitted(), *await tools.from_runner(stack)]
+        result = await Agent(
+            model, instructions=_INSTRUCTIONS.format(cwd=request.cwd), tools=offered, retries=3
+        ).run(
+            request.prompt,
+            message_history=history,
+            usage=used,
+            usage_limits=UsageLimits(request_limit=agent.max_turns),
+        )
+    answer = Answer(status="ok", text=result.output.strip())
+    if request.conversation or request.keep_conversation:
+        answer.conversation = api_history.save(request.workspace, request.conversation, result.all_messages())
+    return answer
+
+
+async def _model(agent: AgentConfig, request: Request, key: str, stack: AsyncExitStack) -> Model:
+    name, env = request.model or agent.model, request.env | agent.env
+    patience = request.timeout + 1
+    # The SDKs' own retries are off, since they obey a Retry-After of minutes.
+    if agent.provider == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        url = agent.base_url.rstrip("/").removesuffix("/v1") or env.get("ANTHROPIC_BASE_URL")
+        anthropic = AsyncAnthropic(api_key=key, base_url=url, max_retries=0, timeout=patience)
+        await stack.enter_async_context(anthropic)
+        return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=anthropic))
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    url = agent.base_url or env.get("OPENAI_BASE_URL")
+    openai = AsyncOpenAI(api_key=key, base_url=url, max_retries=0, timeout=patience)
+    await stack.enter_async_context(openai)
+    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=openai))
+
+
+def _failure(error: BaseException, agent: AgentConfig, request: Request, effects: bool) -> Answer:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    reason = one_line(str(error), 1000) or type(error).__name__
+    if isinstance(error, UsageLimitExceeded):
+        return Answer(
+            status="failed", error=f"The agent used up its {agent.max_turns} turns. Raise `max_turns`."
+        )
+    if isinstance(error, ModelContextWindowExceededError) and request.conversation and not effects:
+        return Answer(
+            status="lost_conversation", error="The conversation no longer fits the model's context."
+        )
+    status = "failed" if effects else _sort(error)
+    if status == "logged_out":
+        reason = f"The agent is not logged in: {reason}\nCheck its `api_key`."
+    return Answer(status=status, error=reason)
+
+
+def _sort(error: BaseException) -> Status:
+    if isinstance(error, ModelHTTPError):
+        return failures.sort(str(error), error.status_code)
+    return "later" if isinstance(error, ModelConnectionError) else "failed"

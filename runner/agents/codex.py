@@ -1,0 +1,147 @@
+"""Codex. Its tool is a shell, so permissions are rules for its sandbox."""
+
+import re
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from runner.agents.contract import Request
+from runner.agents.driver import Event, Launch, Reading, since, toml
+from runner.agents.permissions import denial, protected
+from runner.core.config import AgentConfig
+from runner.core.job import Permissions
+from runner.core.usage import Usage
+from runner.system.secrets import user_folder
+
+LOST = "no rollout found"
+CONVERSATION = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+LOGIN = "Run `codex login`, or put CODEX_API_KEY into ~/.config/runner/env."
+
+_SWITCHED_OFF = (
+    "unbounded_connection_retries",
+    "in_app_local_automation",
+    "goals",
+    "apps",
+    "plugins",
+    "hooks",
+    "browser_use",
+    "computer_use",
+)
+_FROM_USER = ("model", "model_reasoning_effort", "cli_auth_credentials_store", "openai_base_url")
+_LOGS = "error,codex_core::stream_events_utils=info,codex_otel.log_only=info"
+"""A command that the sandbox stopped halfway gets no event, so only these logs tell of it."""
+_BLOCKED = re.compile(r": Read-only file system$|patch rejected: writing")
+_CREDENTIALS = (".ssh", ".gnupg", ".aws", ".netrc")
+_HARMLESS = ("agent_message", "reasoning", "error", "todo_list", "web_search")
+
+
+def smallest_model(agent: AgentConfig) -> str:
+    return agent.model if agent.base_url and agent.model else "gpt-6-luna"
+
+
+def refusal(agent: AgentConfig, permissions: Permissions) -> str:
+    if agent.allow and permissions != "full":
+        return (
+            "Codex cannot let single commands out of its sandbox. "
+            'Remove `allow` under [agents.NAME], or set `permissions = "full"`.'
+        )
+    return ""
+
+
+def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
+    settings, env = _provider(agent, request)
+    settings |= {"approval_policy": "never", "web_search": "live" if agent.web else "disabled"}
+    # Unlike --disable, this form passes over a feature that another version does not know.
+    settings |= {f"features.{name}": False for name in _SWITCHED_OFF}
+    if request.mcp:
+        settings["mcp_servers.runner"] = {
+            "command": request.mcp.argv[0],
+            "args": request.mcp.argv[1:],
+            "env": {name: value for name, value in request.mcp.env.items() if request.env.get(name) != value},
+            "env_vars": sorted(request.env),
+            "required": True,
+            "startup_timeout_sec": 60,
+            "default_tools_approval_mode": "approve",
+        }
+    args = ["exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"]
+    if request.permissions == "full":
+        args += ["--sandbox", "danger-full-access"]
+    else:
+        settings |= {
+            "default_permissions": "runner",
+            "permissions.runner.filesystem": _files(request, scratch),
+        }
+        env["TMPDIR"] = str(scratch)
+    args += [part for key, value in settings.items() for part in ("-c", f"{key}={toml(value)}")]
+    if request.model:
+        args += ["--model", request.model]
+    if not (request.conversation or request.keep_conversation):
+        args.append("--ephemeral")
+    resume = ("resume", request.conversation) if request.conversation else ()
+    return Launch([*args, *agent.args, *resume, "-"], env | {"RUST_LOG": _LOGS})
+
+
+def _files(request: Request, scratch: Path) -> dict[str, str]:
+    """Commands need the system's programs, so the disk is readable, less the usual secrets."""
+    rules = {":root": "read", str(scratch.resolve()): "write"}
+    if request.permissions == "edit":
+        rules[str(request.cwd.resolve())] = "write"
+        rules |= {str(path): "read" for path in protected(request) if path.exists()}
+    secret = (user_folder(), *(Path.home() / name for name in _CREDENTIALS))
+    return rules | {str(path.resolve()): "deny" for path in secret if path.exists()}
+
+
+def _provider(agent: AgentConfig, request: Request) -> tuple[dict[str, Any], dict[str, str]]:
+    """Settings and variables for the model's server.
+
+    The user's config.toml can widen the sandbox and add tools, so only its choice of model is taken over.
+    """
+    user: dict[str, Any] = {}
+    home = Path(request.env.get("CODEX_HOME") or Path.home() / ".codex")
+    with suppress(OSError, ValueError):
+        user = tomllib.loads((home / "config.toml").read_text())
+    settings = {key: user[key] for key in _FROM_USER if key in user}
+    name = "runner" if agent.base_url else user.get("model_provider")
+    if name:
+        settings["model_provider"] = name
+    provider: dict[str, Any] | None = (
+        {"name": name, "base_url": agent.base_url}
+        if agent.base_url
+        else user.get("model_providers", {}).get(name)
+    )
+    if not provider:
+        return settings, {"CODEX_API_KEY": agent.api_key} if agent.api_key else {}
+    # Other users can see arguments, so secrets travel in variables.
+    env: dict[str, str] = {}
+    stored = provider.pop("experimental_bearer_token", "")
+    if key := agent.api_key or stored:
+        env[provider.setdefault("env_key", "RUNNER_PROVIDER_KEY")] = key
+    for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
+        env[provider.setdefault("env_http_headers", {}).setdefault(header, f"RUNNER_HEADER_{number}")] = value
+    settings[f"model_providers.{name}"] = provider | {"request_max_retries": 1, "stream_max_retries": 1}
+    return settings, env
+
+
+def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
+    reading = Reading()
+    # Events of the type "error" also occur in runs that succeed.
+    for event in events:
+        kind, item = event.get("type"), event.get("item")
+        if kind == "thread.started":
+            reading.conversation = event["thread_id"]
+        elif kind == "turn.failed":
+            reading.error = event["error"]["message"]
+        elif kind == "turn.completed":
+            reading.complete = True
+            reading.totals = Usage(event["usage"]["input_tokens"], event["usage"]["output_tokens"])
+            reading.usage = since(reading.totals, request.totals)
+        elif item and item["type"] == "agent_message":
+            reading.text = item["text"]
+        elif item and item["type"] not in _HARMLESS:
+            reading.effects |= item["type"] != "command_execution" or request.permissions != "read"
+        elif kind == "log":
+            reading.effects |= request.permissions != "read" and "ToolCall: " in event["line"]
+            if request.permissions != "full" and _BLOCKED.search(event["line"]):
+                reading.denials.append(denial(agent, request, "write"))
+    return reading

@@ -1,0 +1,132 @@
+"""OpenCode."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from runner.agents.contract import Request
+from runner.agents.driver import Event, Launch, Reading
+from runner.agents.permissions import Need, denial, protected
+from runner.core.config import AgentConfig
+from runner.core.errors import RunnerError
+from runner.core.job import Permissions
+from runner.core.usage import Usage
+
+LOST = "Session not found"
+CONVERSATION = r"ses\w+"
+LOGIN = "Run `opencode auth login`, or put the provider's key into ~/.config/runner/env."
+
+_AGENT = "scheduled-run"
+_RETRY = 'message="stream error"'
+_READ = ("read", "glob", "grep", "list")
+_WEB = ("webfetch", "websearch")
+_NEEDS: dict[str, Need] = {
+    **dict.fromkeys(_READ, "outside"),
+    **dict.fromkeys(("write", "edit", "apply_patch"), "write"),
+    **dict.fromkeys(_WEB, "web"),
+    "bash": "shell",
+}
+
+
+def smallest_model(agent: AgentConfig) -> str:
+    """It serves too many providers to know a smaller one."""
+    return agent.model
+
+
+def refusal(agent: AgentConfig, permissions: Permissions) -> str:
+    if agent.base_url or agent.api_key:
+        return (
+            "OpenCode takes servers and keys from its own config. "
+            "Remove `base_url` and `api_key` under [agents.NAME]."
+        )
+    return ""
+
+
+def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
+    try:
+        config = dict(json.loads(request.env.get("OPENCODE_CONFIG_CONTENT") or "{}"))
+    except (ValueError, TypeError) as error:
+        raise RunnerError(f"OPENCODE_CONFIG_CONTENT is not a JSON object: {error}.") from None
+    # An agent's rules come after the user's own, and the last match wins.
+    own = {"mode": "primary", "steps": agent.max_turns, "permission": _rules(agent, request)}
+    config |= {"agent": {_AGENT: own}, "share": "disabled", "snapshot": False, "autoupdate": False}
+    if request.permissions != "full":
+        # Both would run programs from the project.
+        config |= {"formatter": False, "lsp": False}
+    if mcp := request.mcp:
+        server = {
+            "type": "local",
+            "command": mcp.argv,
+            "environment": mcp.env,
+            "enabled": True,
+            "timeout": 60_000,
+        }
+        config["mcp"] = config.get("mcp", {}) | {"runner": server}
+    # Without a title, a model call is spent on making one.
+    args = ["run", "--format", "json", "--agent", _AGENT, "--title", "Scheduled run"]
+    args += ["--print-logs", "--log-level", "ERROR"]
+    if request.model:
+        args += ["--model", request.model]
+    if request.conversation:
+        args += ["--session", request.conversation]
+    return Launch(
+        [*args, *agent.args], {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, retry_sign=_RETRY.encode()
+    )
+
+
+def _rules(agent: AgentConfig, request: Request) -> dict[str, Any]:
+    rules: dict[str, Any] = {"*": "deny"}
+    rules |= dict.fromkeys([*_READ, "runner_*", *(_WEB if agent.web else ())], "allow")
+    if request.permissions == "full":
+        return rules | dict.fromkeys(("edit", "bash", "external_directory"), "allow")
+    rules["external_directory"] = {"*": "deny"} | {f"{folder}/*": "allow" for folder in request.readable}
+    rules["read"] = {"*": "allow", "*.config/runner/*": "deny"}
+    if agent.allow:
+        # A pattern is matched against a command together with its redirections.
+        rules["bash"] = {"*": "deny"} | {f"{line} *": "allow" for line in agent.allow} | {"*>*": "deny"}
+    if request.permissions == "edit":
+        # Paths count from the top of the repository, or from / outside one.
+        cwd = request.cwd.resolve()
+        tops = [*(folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), Path("/")]
+        paths = [os.path.relpath(path, top) for path in protected(request) for top in tops]
+        rules["edit"] = {"*": "allow"} | {path + below: "deny" for path in paths for below in ("", "/*")}
+    return rules
+
+
+def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
+    reading = Reading()
+    logged, in_step = "", False
+    for event in events:
+        kind, part = event.get("type"), event.get("part", {})
+        reading.conversation = event.get("sessionID") or reading.conversation
+        if kind == "log" and _RETRY in event["line"]:
+            logged = event["line"].partition("error.error=")[2].strip('"')
+            # A tool is reported only when it ends, so a step that broke off may have started one.
+            reading.effects |= in_step and bool(request.permissions != "read" or request.mcp or agent.allow)
+        elif kind == "step_start":
+            reading.text, in_step = "", True
+        elif kind == "text":
+            reading.text += part["text"]
+        elif kind == "tool_use":
+            _read_tool(part, reading, agent, request)
+        elif kind == "step_finish":
+            tokens = part["tokens"]
+            read = tokens["input"] + sum(tokens["cache"].values())
+            reading.usage += Usage(read, tokens["output"] + tokens["reasoning"], part.get("cost") or 0)
+            reading.complete, logged, in_step = part["reason"] != "tool-calls", "", False
+        elif kind == "error":
+            data = event["error"].get("data") or {}
+            reading.error = data.get("message") or event["error"]["name"]
+            reading.http_status = data.get("statusCode")
+    reading.error = reading.error or logged
+    return reading
+
+
+def _read_tool(part: Event, reading: Reading, agent: AgentConfig, request: Request) -> None:
+    name, state = part["tool"], part["state"]
+    error = state.get("error", "")
+    if "a rule which prevents" not in error and "unavailable tool" not in error:
+        reading.effects |= name not in (*_READ, *_WEB)
+    elif need := _NEEDS.get(name):
+        reading.denials.append(denial(agent, request, need, state["input"].get("command", "")))

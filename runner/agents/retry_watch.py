@@ -1,0 +1,37 @@
+"""Ending a CLI that would go on retrying for minutes."""
+
+import math
+import time
+
+from runner.system.processes import Supervisor
+
+_PATIENCE = 8.0
+_PATIENCE_AT_WORK = 90.0
+"""Once a run is under way, ending it loses work, so its retries get longer."""
+
+
+class RetryWatch(Supervisor):
+    """A supervisor that also stops when a logged retry is not followed by an event in time."""
+
+    def __init__(self, outer: Supervisor, sign: bytes) -> None:
+        super().__init__(outer.run_id, outer._on_start)
+        self._outer, self._sign = outer, sign
+        self._patience, self._deadline = _PATIENCE, math.inf
+        self._line = b""
+
+    @property
+    def stopping(self) -> bool:
+        return self._outer.stopping or time.monotonic() > self._deadline
+
+    @stopping.setter
+    def stopping(self, value: bool) -> None:
+        self._deadline = -math.inf if value else math.inf
+
+    def see(self, chunk: bytes) -> None:
+        *lines, rest = (self._line + chunk).split(b"\n")
+        self._line = rest[:4096]
+        for line in lines:
+            if line.startswith(b"{"):
+                self._patience, self._deadline = _PATIENCE_AT_WORK, math.inf
+            elif self._sign in line:
+                self._deadline = min(self._deadline, time.monotonic() + self._patience)
