@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from runner.delivery.channels import ChannelInfo
 
 LOCAL, DESKTOP, ORIGIN, LAST = BUILT_IN = ("local", "desktop", "origin", "last")
-TELEGRAM_URL = re.compile(r"(?:tgram|telegram)://(?:bot)?(\d+(?::|%3A)[\w-]+)/?([^?]*)", re.IGNORECASE)
+TELEGRAM_URL = re.compile(r"(?:tgram|telegram)://(?:bot)?(\d+(?::|%3A)[\w-]+)", re.IGNORECASE)
 
 _ONE_CHAT = (
     (r"discord://|https://discord(app)?\.com/", "a Discord webhook"),
@@ -91,6 +91,10 @@ class Resolver:
             places[LOCAL] = False
         return {place: optional for place, optional in places.items() if not self._repeats(place, places)}
 
+    def reaches(self, message: Message, place: str) -> bool:
+        places = self.places(message)
+        return place in places or self._repeats(place, places)
+
     def _expand(
         self, targets: tuple[str, ...], origin: str, default: tuple[str, ...] | None
     ) -> Iterable[tuple[str, bool]]:
@@ -98,7 +102,10 @@ class Resolver:
             target = written.strip()
             if target in (ORIGIN, LAST):
                 chat = origin if target == ORIGIN else self._last
-                target = "" if chat in (ORIGIN, LAST) or problem(chat, self._config) else chat
+                if chat == LOCAL:
+                    # A chat at the terminal may be long closed, so the default targets get it too.
+                    yield LOCAL, False
+                target = "" if chat in (ORIGIN, LAST, LOCAL) or problem(chat, self._config) else chat
             if target:
                 # A URL in place of a name may hold a token, which must not reach the disk.
                 yield re.sub(r"://.*", "://…", target, flags=re.DOTALL), False

@@ -1,0 +1,1 @@
+"""One conversation about the schedule, at the terminal and over Telegram."""

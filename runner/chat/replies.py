@@ -1,0 +1,60 @@
+"""Results of operations, as lines that read well on a phone and in a terminal."""
+
+from runner.core.message import Message, one_line, plural
+from runner.delivery.targets import LOCAL, Resolver
+from runner.engine.tick import TickReport
+from runner.ops import Session, health, heartbeat
+from runner.ops.jobs import JobInfo, Listing
+
+_SHOWN = 40
+
+
+def job_line(session: Session, job: JobInfo) -> str:
+    state = "" if job.state in ("scheduled", "open") else job.state
+    facts = [job.schedule or job.due, state, f"next {session.friendly(job.next)}" if job.next else ""]
+    when = ", ".join(filter(None, facts))
+    return f"• `{job.id}` {one_line(job.name or job.text, 60)}" + f" ({when})" * bool(when)
+
+
+def listing(session: Session, found: Listing, empty: str) -> str:
+    lines = [job_line(session, job) for job in found.jobs[:_SHOWN]] or [empty]
+    lines += [f"… and {len(found.jobs) - _SHOWN:,} more."] * (len(found.jobs) > _SHOWN)
+    return "\n".join([*lines, *map(str, found.problems[:5])])
+
+
+def beat(found: heartbeat.Heartbeat) -> str:
+    rhythm = "is paused" if found.paused else f"comes every {found.interval}, {found.active_hours}"
+    lines = [f"The heartbeat {rhythm}." if found.checks else f"{found.file} has no checks."]
+    lines += [f"• `{check.id}` ({check.cadence}) {check.why}" for check in found.checks[:_SHOWN]]
+    return "\n".join([*lines, *found.problems[:5]])
+
+
+def status(session: Session) -> str:
+    found = health.status(session)
+    counts = ", ".join(f"{count} {state}" for state, count in found.counts.items())
+    lines = [
+        f"Last tick: {session.friendly(found.last_tick) or 'never'} ({found.timezone})",
+        f"Jobs: {counts or 'none'}",
+        f"Heartbeat: {found.heartbeat}",
+        f"Today: {found.calls_today} of {plural(found.calls_allowed, 'model call')}, "
+        f"${found.usd_today:.2f} of ${found.usd_allowed:.2f}",
+        *(job_line(session, job) for job in [*found.attention[:_SHOWN], *found.upcoming[:3]]),
+    ]
+    return "\n".join([*lines, *found.warnings, *map(str, found.problems[:5])])
+
+
+def ran(session: Session, report: TickReport) -> str:
+    """What came of a run, without the text that the run itself has sent to this chat."""
+    context, lines = session.context(), []
+    resolver = Resolver(context.workspace, context.config, context.secrets)
+    for result in report.results:
+        said = set()
+        for job in (due.job for due in result.claim.items):
+            outcome = result.outcomes[job.id]
+            message = Message(id="", created=0, title="", text="", targets=job.deliver, origin=job.origin)
+            sent = outcome.failed or (outcome.send and not job.silent)
+            here = sent and session.origin != LOCAL and resolver.reaches(message, session.origin)
+            text = "" if here or outcome.text in said else outcome.text
+            said.add(text)
+            lines.append(f"{job.id}: {outcome.status}. {text}".rstrip())
+    return "\n".join([*lines, *report.errors]) or "Nothing was due to run."
