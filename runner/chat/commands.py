@@ -7,6 +7,7 @@ from runner.chat import replies
 from runner.chat.arguments import first_word, job_options, options, schedule_and_text, unquoted
 from runner.core.errors import Invalid, suggestion
 from runner.core.fields import Fields
+from runner.core.job import Source
 from runner.core.message import capped
 from runner.delivery.targets import LOCAL
 from runner.ops import Session, heartbeat, jobs, running, schedules, tasks
@@ -51,7 +52,8 @@ def _named(text: str) -> str:
 
 
 def _cron_list(session: Session, _: str) -> str:
-    return replies.listing(session, jobs.listing(session, ("cron",)), "No jobs yet. /cron create makes one.")
+    sources: list[Source] = ["cron"]
+    return replies.listing(session, jobs.listing(session, sources), "No jobs yet. /cron create makes one.")
 
 
 def _cron_add(session: Session, text: str) -> str:

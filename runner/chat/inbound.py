@@ -34,6 +34,7 @@ class _Pending(Struct):
     sender: str
     text: str
     started: bool = False
+    reply: str | None = None
 
 
 class _Tables(Struct, omit_defaults=True):
@@ -147,15 +148,21 @@ class _Post:
             person = f"{pending.origin} {pending.sender}"
             draft = tables.drafts.get(person)
             self._store.commit(_Tables(pending={key: replace(pending, started=True)}))
-        text, draft = self._reply(pending, draft)
-        # After a crash the same id comes again, so the person gets the reply or the apology, never both.
-        reply = Message(id=key, created=self._session.clock(), title="", text=text, urgent=True)
+        if pending.reply is None:
+            text, draft = self._reply(pending, draft)
+            pending = replace(pending, started=True, reply=self._context.secrets.redact(printable(text)))
+            with self._tables():
+                put = _Tables(pending={key: pending}, drafts={person: draft} if draft else {})
+                self._store.commit(put, {"drafts": [person]})
+        # After a crash the same id is queued again, and the outbox sends it once.
+        reply = Message(
+            id=key, created=self._session.clock(), title="", text=pending.reply or "", urgent=True
+        )
         reply.targets, reply.origin = (ORIGIN,), pending.origin
         outbox = self._session.context().outbox
         outbox.put([reply])
         with self._tables():
-            drafts = {person: draft} if draft else {}
-            self._store.commit(_Tables(drafts=drafts), {"pending": [key], "drafts": [person]})
+            self._store.commit(drop={"pending": [key]})
         outbox.flush(self._session.clock)
         return True
 

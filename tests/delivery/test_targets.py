@@ -130,3 +130,9 @@ def test_only_a_desktop_that_was_asked_for_is_retried(post, pop_ups, monkeypatch
     post.send("default")
     post.send("asked", "desktop")
     assert [(w.message.text, w.error) for w in post.waiting()] == [("asked", "notify-send failed: no daemon")]
+
+
+def test_a_job_made_at_the_terminal_also_reaches_the_default_targets(post, services):
+    post.config.deliver = ("telegram",)
+    assert len(post.send("hello", "origin", origin="local")) == 1
+    assert services.texts() == ["hello"]
