@@ -108,7 +108,11 @@ def _read_result(event: Event, reading: Reading, request: Request) -> None:
     read = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     reading.totals = Usage(usd=event.get("total_cost_usd") or 0)
     tokens = Usage(sum(usage.get(key) or 0 for key in read), usage.get("output_tokens") or 0)
-    reading.usage = tokens + since(reading.totals, request.totals)
+    # The total also holds turns taken at a terminal, so a figure for this turn alone is preferred.
+    if own := event.get("model_usage_since_last_result"):
+        reading.usage = tokens + Usage(usd=sum(model["costUSD"] for model in own.values()))
+    else:
+        reading.usage = tokens + since(reading.totals, request.totals)
     # An API failure has the subtype "success" too.
     if event.get("is_error") or event.get("subtype", "success") != "success":
         reading.error = event.get("result") or " ".join(event.get("errors") or ()) or event["subtype"]

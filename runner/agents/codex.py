@@ -32,6 +32,7 @@ _FROM_USER = ("model", "model_reasoning_effort", "cli_auth_credentials_store", "
 _LOGS = "error,codex_core::stream_events_utils=info,codex_otel.log_only=info"
 """A command that the sandbox stopped halfway gets no event, so only these logs tell of it."""
 _BLOCKED = re.compile(r": Read-only file system$|patch rejected: writing")
+_TOKENS = re.compile(r"event.kind=response.completed input_token_count=(\d+) output_token_count=(\d+)")
 _CREDENTIALS = (".ssh", ".gnupg", ".aws", ".netrc")
 _HARMLESS = ("agent_message", "reasoning", "error", "todo_list", "web_search")
 
@@ -135,7 +136,6 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
         elif kind == "turn.completed":
             reading.complete = True
             reading.totals = Usage(event["usage"]["input_tokens"], event["usage"]["output_tokens"])
-            reading.usage = since(reading.totals, request.totals)
         elif item and item["type"] == "agent_message":
             reading.text = item["text"]
         elif item and item["type"] not in _HARMLESS:
@@ -144,4 +144,9 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
             reading.effects |= request.permissions != "read" and "ToolCall: " in event["line"]
             if request.permissions != "full" and _BLOCKED.search(event["line"]):
                 reading.denials.append(denial(agent, request, "write"))
+            if counts := _TOKENS.search(event["line"]):
+                reading.usage += Usage(int(counts[1]), int(counts[2]))
+    # The thread's total is missing after a failure, and also holds turns taken at a terminal.
+    if reading.usage == Usage():
+        reading.usage = since(reading.totals, request.totals)
     return reading

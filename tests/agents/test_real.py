@@ -218,3 +218,16 @@ def test_the_runners_secrets_stay_closed_when_the_project_is_the_home_folder(ask
 def test_the_cli_resolves_the_name_of_its_smallest_model(ask, model, kind, name):
     assert ask(model=smallest_model(AgentConfig(kind=kind))).status == "ok"
     assert name in model.requests[0].model != name
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_joining_a_conversation_does_not_pay_for_its_past(ask, kind):
+    first = ask(keep_conversation=True)
+    assert ask(conversation=first.conversation).usage == first.usage
+
+
+@pytest.mark.parametrize("kind", CLIS)
+def test_a_server_that_cannot_be_reached_means_later(ask, model, kind):
+    model.shutdown()
+    model.server_close()
+    assert ask(timeout=40).status == "later"

@@ -120,10 +120,13 @@ def _isolate(port, argv):
         listener = socket.socket(fileno=socket.recv_fds(outer, 1, 1)[1][0])
         while True:
             near, _ = listener.accept()
-            with suppress(ConnectionError):
+            try:
                 far = socket.create_connection(("127.0.0.1", port))
-                for pair in ((near, far), (far, near)):
-                    threading.Thread(target=_copy, args=pair, daemon=True).start()
+            except ConnectionError:
+                near.close()
+                continue
+            for pair in ((near, far), (far, near)):
+                threading.Thread(target=_copy, args=pair, daemon=True).start()
     inner.set_inheritable(True)
     again = [sys.executable, "-I", __file__, "inside", str(inner.fileno()), str(port), *argv]
     os.execvp("unshare", ["unshare", "-rn", *again])
