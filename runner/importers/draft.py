@@ -1,5 +1,6 @@
 """What a converter hands over: entries in our terms, with what they lost on the way."""
 
+from collections.abc import Mapping
 from datetime import tzinfo
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,7 @@ class Source(Struct, frozen=True):
     files: tuple[Path, ...]
     now: float
     host: tzinfo
-    env: dict[str, str]
+    env: Mapping[str, str]
 
 
 class Draft(Struct, kw_only=True):

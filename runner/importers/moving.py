@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import nullcontext
 from datetime import tzinfo
 from itertools import count
 from pathlib import Path
@@ -34,8 +33,9 @@ def move_in(
     host: tzinfo,
     now: float,
     ledger: Mapping[str, JobState],
+    env: Mapping[str, str],
 ) -> Report:
-    """`zone` is the workspace's, and `host` the one in which the other tool is taken to have run."""
+    """Hold the lock, unless it is a dry run. `zone` is the workspace's; the other tool ran in `host`."""
     path = Path(os.path.abspath(os.path.expanduser(path)))
     try:
         name, files = detect.identify(path, tool.lower())
@@ -48,25 +48,24 @@ def move_in(
         raise RunnerError(f"{workspace.tasks} is this workspace's own tasks.md, and is run as it is.")
     module = detect.TOOLS[name]
     report = Report(tool=name, title=module.TITLE, source=str(path), dry_run=dry_run)
-    with nullcontext() if dry_run else workspace.lock:
-        found = module.read(Source(path, files, now, host, dict(os.environ)))
-        if not (found.drafts or found.heartbeats):
-            cause = f"none of {', '.join(module.PLACES)} is there"
-            cause = f"{files[0].name} has no entries" if files else cause
-            raise RunnerError(f"{path} holds no jobs of {module.TITLE}: {cause}.")
-        replaces = any(_same(file, workspace.cron) for file in files)
-        into = Destination(
-            workspace=workspace, config=config, zone=zone, now=now, ledger=ledger, ids=set(), imported={}
-        )
-        _survey(into, with_cron=not replaces)
-        fitted = Fitted(name, found.drafts, into)
-        report.items, report.skills = list(fitted.items), list(fitted.skills)
-        report.config = fitted.router.missing_lines()
-        _add_heartbeats(workspace, found, report, write=False)
-        if replaces:
-            report.backup = str(_backup_path(workspace))
-        if not dry_run:
-            _write(workspace, fitted, found, report, zone)
+    found = module.read(Source(path, files, now, host, env))
+    if not (found.drafts or found.heartbeats):
+        cause = f"none of {', '.join(module.PLACES)} is there"
+        cause = f"{files[0].name} has no entries" if files else cause
+        raise RunnerError(f"{path} holds no jobs of {module.TITLE}: {cause}.")
+    replaces = any(_same(file, workspace.cron) for file in files)
+    into = Destination(
+        workspace=workspace, config=config, zone=zone, now=now, ledger=ledger, ids=set(), imported={}
+    )
+    _survey(into, with_cron=not replaces)
+    fitted = Fitted(name, found.drafts, into)
+    report.items, report.skills = list(fitted.items), list(fitted.skills)
+    report.config = fitted.router.missing_lines()
+    _add_heartbeats(workspace, found, report, write=False)
+    if replaces:
+        report.backup = str(_backup_path(workspace))
+    if not dry_run:
+        _write(workspace, fitted, found, report, zone)
     if any(item.status in ("added", "paused") for item in report.items):
         report.notes = found.notes + _advice(fitted, config)
         report.stop = f"Stop the old scheduler, or the work is done twice. In {module.TITLE}: {module.STOP}."

@@ -1,6 +1,7 @@
 """A workspace to import into, and small stores in each tool's format."""
 
 import json
+import os
 from datetime import UTC, datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -52,6 +53,7 @@ class Mover:
             host=ZoneInfo(host),
             now=at(now),
             ledger=self.ledger,
+            env=os.environ,
             **options,
         )
 
