@@ -11,7 +11,7 @@ from runner.core.schedule import parse_schedule
 
 _QUOTED = r"""(?:["“„«].*?["”“»]|['‘].*?['’])(?!\S)"""
 _TOKEN = re.compile(rf"(?:--|—)(?P<key>[a-zA-Z][\w-]*)(?:=|(?!\S))|{_QUOTED}|\S+", re.DOTALL)
-_MORE_TIME = re.compile(r"(?:at|on|from|and) \d|\d+(?::\d|\s?[ap]m\b)|[*@]", re.IGNORECASE)
+_MORE_TIME = re.compile(r"(?:at|on|from|and) \d|\d+(?::\d|\s?[ap]m\b)|\*(?![^\s/])", re.IGNORECASE)
 _LONGEST_SCHEDULE = 16
 """In words."""
 

@@ -11,6 +11,7 @@ from tests.support.chat_services import OWNER
         ("0 9 * * 1 3 things to do", "0 9 * * 1", "3 things to do"),
         ("every friday at 5pm, review the week", "every friday at 5pm", "review the week"),
         ("30m Run git log --oneline\nand sum up", "30m", "Run git log --oneline\nand sum up"),
+        ("daily *urgent* mail only", "daily", "*urgent* mail only"),
         ("in 2h check the build", "2027-03-01 14:00", "check the build"),
         ("“every day” “at 9 sharp, say --silent”", "every day", "at 9 sharp, say --silent"),
         ("--schedule every 2h --prompt Don't stop", "every 2h", "Don't stop"),
