@@ -26,7 +26,7 @@ def beat(found: heartbeat.Heartbeat) -> str:
     rhythm = "is paused" if found.paused else f"comes every {found.interval}, {found.active_hours}"
     lines = [f"The heartbeat {rhythm}." if found.checks else f"{found.file} has no checks."]
     lines += [f"• `{check.id}` ({check.cadence}) {check.why}" for check in found.checks[:_SHOWN]]
-    return "\n".join([*lines, *found.problems[:5]])
+    return "\n".join([*lines, *map(str, found.problems[:5])])
 
 
 def status(session: Session) -> str:
