@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.workspace import Project
+
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
 
 
@@ -13,5 +15,13 @@ def home(tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
     monkeypatch.setenv("TZ", "UTC")
     return folder
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    project = Project(tmp_path / "project")
+    yield project
+    project.close()

@@ -34,6 +34,15 @@ Cache = dict[Path, tuple[object, Any]]
 _REREADS = 5
 
 
+def host_zone() -> tzinfo:
+    import tzlocal
+
+    try:
+        return tzlocal.reload_localzone()
+    except (LookupError, ValueError) as error:
+        raise RunnerError(f"This machine's zone is unclear ({error}). Set timezone in config.toml.") from None
+
+
 class Context:
     def __init__(
         self,
@@ -101,16 +110,7 @@ class Context:
 
     @cached_property
     def zone(self) -> tzinfo:
-        if self.config.timezone:
-            return dates.parse_zone(self.config.timezone)
-        import tzlocal
-
-        try:
-            return tzlocal.reload_localzone()
-        except (LookupError, ValueError) as error:
-            raise RunnerError(
-                f"This machine's time zone is unclear ({error}). Set timezone in config.toml."
-            ) from None
+        return dates.parse_zone(self.config.timezone) if self.config.timezone else host_zone()
 
     @cached_property
     def outbox(self) -> "Outbox":

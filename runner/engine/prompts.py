@@ -111,7 +111,7 @@ def situation(context: Context, loaded: Loaded) -> dict[str, str]:
             for name, state in states.items()
             if state.failing and state.last and state.gone is None
         ]
-        stuck = [item for item in context.outbox.waiting() if item.attempts]
+        stuck = [item for item in context.outbox.waiting(context.clock()) if item.attempts]
     try:
         orchestration = editing.read(workspace.root / "orchestration.md", "orchestration.md")
     except BrokenFile as error:

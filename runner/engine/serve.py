@@ -10,7 +10,7 @@ from runner.core.errors import RunnerError
 from runner.engine.context import Context
 from runner.engine.tick import Observer, Tick, TickReport
 
-_GLANCE = 0.5
+_GLANCE = 1
 _GRACE = 20
 """Seconds that runs get after SIGTERM: less than the 30 that Kubernetes allows."""
 

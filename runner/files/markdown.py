@@ -134,14 +134,16 @@ class Document:
                 continue
             if prefix not in ("", "- "):
                 prefix = self._markers(prefix, index)
-            if hashes:
+            # What looks like a heading inside a list item or its fence changes no indent.
+            is_heading = bool(hashes) and not prefix
+            if is_heading:
                 shift = 0
             elif under_heading and words and prefix.strip():
                 # A list that is indented right under its heading is no code block.
                 shift = len(prefix) - len(prefix.lstrip())
             if shift and prefix[:shift].isspace():
                 prefix = prefix[shift:]
-            under_heading = bool(hashes) or (under_heading and not words)
+            under_heading = is_heading or (under_heading and not words)
             if hashes:
                 skeleton.append(f"{prefix}{hashes} L{index}")
             elif words[:3] in ("```", "~~~") and (fence := _FENCE.match(words)):

@@ -67,7 +67,7 @@ def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -
     infos = [job for job in infos if state in ("", job.state)]
     attention = [job for job in infos if job.state in ("running", "failing", "waiting") or state]
     ahead = (job for job in infos if job.next and job.state in ("scheduled", "due") and not state)
-    beat, stuck = heartbeat.describe(session, view), context.outbox.waiting()
+    beat, stuck = heartbeat.describe(session, view), context.outbox.waiting(session.clock())
     installed, agent = installs.read(session.workspace), config.agents.get(config.default_agent)
     rhythm = "paused" if beat.paused else f"every {beat.interval}, {beat.active_hours}"
     warnings = list(_warnings(session, bool(installed), beat))
@@ -104,7 +104,7 @@ def _warnings(session: Session, installed: bool, beat: heartbeat.Heartbeat) -> I
             "Run `runner doctor`." if installed else "Run `runner install`."
         )
     if costly := [check.id for check in beat.checks if check.pays_for_silence]:
-        yield f"{', '.join(costly[:3])} keeps paying for silence. `runner heartbeat tune` can propose free gates."
+        yield f"Paying for silence: {', '.join(costly[:3])}. `runner heartbeat tune` can propose free gates."
 
 
 def lint(session: Session) -> list[Problem]:

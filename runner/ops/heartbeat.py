@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from runner.core.dates import DAY, format_duration
+from runner.core.errors import Problem
 from runner.core.job import Job
 from runner.engine.view import View, take_in
 from runner.files import editing
@@ -38,7 +39,7 @@ class Heartbeat(Struct, kw_only=True):
     active_hours: str
     skip_recent_user: str
     checks: list[Check]
-    problems: list[str]
+    problems: list[Problem]
 
 
 def status(session: Session) -> Heartbeat:
@@ -56,7 +57,7 @@ def describe(session: Session, view: View) -> Heartbeat:
         active_hours=str(beat.hours or "all day"),
         skip_recent_user=format_duration(beat.skip_recent_user),
         checks=[_check(view, job, week.get(job.id, Figures())) for job in checks],
-        problems=[str(problem) for problem in view.loaded.problems if problem.file == label],
+        problems=[p for p in view.loaded.problems if p.file in (label, "environment", "config.toml")],
     )
 
 

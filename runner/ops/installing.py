@@ -9,7 +9,7 @@ from runner.core import dates
 from runner.engine import owner
 from runner.engine.calls import own_command
 from runner.files import journal
-from runner.ops import health, installs, jobs, limits, writing
+from runner.ops import health, installs, limits, running, writing
 from runner.ops.installs import Install, Via
 from runner.ops.jobs import JobInfo
 from runner.ops.session import Session
@@ -55,7 +55,7 @@ def install(session: Session, via: Via = "cron", *, take_over: bool = False) -> 
         if foreign and _ran_elsewhere(session):
             context.store.path.unlink(missing_ok=True)
         owner.take(workspace)
-        return Installed(via=via, entry=entry, left_to_run=left, first_tick=due_now(session))
+        return Installed(via=via, entry=entry, left_to_run=left, first_tick=running.dry_run(session).jobs)
 
 
 def uninstall(session: Session) -> bool:
@@ -64,13 +64,6 @@ def uninstall(session: Session) -> bool:
     removed = _remove(installs.key(session.workspace))
     installs.write(session.workspace, None)
     return removed
-
-
-def due_now(session: Session) -> list[JobInfo]:
-    """What a tick would take up now, in order."""
-    view = session.look()
-    due = (job for job in view.plan.queue if view.plan.decisions[job.id].reason in ("due", "no_agent"))
-    return [jobs.info(view, job) for job in due]
 
 
 def _remove(key: str, keep: str = "") -> bool:

@@ -23,7 +23,8 @@ STATES = ("scheduled", "due", "running", "waiting", "failing", "paused", "open",
 _STATE_OF = {
     **dict.fromkeys(("ended", "max_runs", "expired", "done"), "done"),
     **dict.fromkeys(("waiting", "upstream", "no_agent", "budget", "snoozed"), "waiting"),
-    **{"running": "running", "paused": "paused", "due": "due", "undated": "open"},
+    **{reason: reason for reason in ("running", "paused", "due")},
+    "undated": "open",
 }
 
 
@@ -79,7 +80,7 @@ def resolve(name: str, names: Mapping[str, str], kind: str = "job") -> str:
     """The id that an id, a title or the start of an id stands for. `names` maps ids to titles."""
     if name in names:
         return name
-    wanted = name.casefold()
+    wanted = name.casefold().removesuffix("…")
     found = [key for key, title in names.items() if wanted in (key.casefold(), title.casefold())]
     found = found or [key for key in names if wanted and key.casefold().startswith(wanted)]
     if len(found) > 1:
@@ -196,6 +197,13 @@ def preview(spec: str, now: float, zone: tzinfo, count: int = 5) -> Preview:
     )
     coming = islice((at for at in instants if at >= int(now)), count)
     return Preview(schedule.describe(), [datetime.fromtimestamp(at, zone) for at in coming])
+
+
+def as_moment(text: str) -> str:
+    """Where one time is asked for, `2h` means `in 2h`."""
+    text = f"in {text}" if dates.read_duration(text) is not None else text
+    dates.parse_moment(text)
+    return text
 
 
 def pinned(text: str, now: float, zone: tzinfo) -> str:

@@ -61,17 +61,8 @@ def why(session: Session, name: str) -> dict[str, str]:
     known = view.loaded.jobs
     if name == HEARTBEAT and name not in known:
         chosen = [job for job in known.values() if job.source == "check"]
-    elif name not in known and (gone := view.world.ledger.jobs.get(name)) and name not in view.loaded.held:
-        last = (
-            gone.last
-            and f"Last {gone.last.status} at {dates.friendly(gone.last.at, view.world.now, view.world.zone)}. "
-        )
-        held = next(
-            (f"{p}" for p in view.loaded.errors if p.file == gone.file and p.file in view.loaded.held), ""
-        )
-        return {
-            name: f"{last or ''}{f'It is held: {held}' if held else f'It is finished, or no longer in {gone.file}.'}"
-        }
+    elif name not in known and name in view.world.ledger.jobs:
+        return {name: reasons.explain_absence(view, name)}
     else:
         chosen = [jobs.find(view, name)]
     midnight = dates.parse_moment(f"{view.world.today} 00:00").at(0, view.world.zone)

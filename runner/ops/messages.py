@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from runner.core.errors import Invalid
+from runner.core.errors import Invalid, RunnerError
 from runner.core.fields import MAX_TEXT
 from runner.core.message import Message, printable
 from runner.delivery import inbox as local
@@ -13,6 +14,9 @@ from runner.delivery import targets
 from runner.delivery.outbox import Waiting
 from runner.ops import limits, writing
 from runner.ops.session import Session
+
+if TYPE_CHECKING:
+    from runner.delivery.channels import ChannelInfo
 
 
 class Sent(Struct):
@@ -48,7 +52,10 @@ def send(session: Session, text: str, to: Sequence[str] = (), title: str = "") -
         context.outbox.put([message])
     if not session.run_id:
         context.outbox.flush(session.clock)
-    return Sent(message.id, [item for item in context.outbox.waiting() if item.message.id == message.id])
+    return Sent(
+        message.id,
+        [item for item in context.outbox.waiting(session.clock()) if item.message.id == message.id],
+    )
 
 
 def inbox(session: Session, *, everything: bool = False, limit: int = 50, mark_read: bool = True) -> Inbox:
@@ -56,7 +63,22 @@ def inbox(session: Session, *, everything: bool = False, limit: int = 50, mark_r
     found = local.read(session.workspace, unread_only=not everything, limit=limit)
     if found and mark_read and not session.run_id:
         local.mark_read(session.workspace, found)
-    return Inbox(found, session.context().outbox.waiting())
+    return Inbox(found, session.context().outbox.waiting(session.clock()))
+
+
+def channels(session: Session, *, test: bool = False) -> "list[ChannelInfo]":
+    """With `test`, each valid channel is sent a line, and a failure becomes its `problem`."""
+    from runner.delivery.channels import send_test
+
+    if test:
+        limits.person_only(session, "test the channels")
+    context = session.context()
+    if broken := context.broken:
+        raise RunnerError(str(broken))
+    found = targets.describe(context.config, context.secrets)
+    for info in found if test else ():
+        info.problem = info.problem or send_test(info.name, context.config, context.secrets)
+    return found
 
 
 def retry(session: Session) -> list[Waiting]:
@@ -65,7 +87,7 @@ def retry(session: Session) -> list[Waiting]:
     outbox = session.context().outbox
     outbox.retry_now()
     outbox.flush(session.clock)
-    return outbox.waiting()
+    return outbox.waiting(session.clock())
 
 
 def discard(session: Session, ids: Sequence[str]) -> int:

@@ -16,6 +16,15 @@ def tick(session: Session, observer: Observer | None = None) -> TickReport:
     return Tick(session.context(), observer).run()
 
 
+def dry_run(session: Session) -> jobs.Listing:
+    """What a tick would take up now, in order."""
+    view = session.look()
+    due = (
+        job for job in view.plan.queue if view.plan.decisions[job.id].reason in ("due", "no_agent", "budget")
+    )
+    return jobs.Listing([jobs.info(view, job) for job in due], view.loaded.errors)
+
+
 def run(session: Session, name: str, *, force: bool = False, using: Tick | None = None) -> TickReport:
     """Run a job now. `force` passes over its gates and its condition.
 

@@ -31,6 +31,11 @@ class Figures(Struct, gc=False):
     def calls(self) -> float:
         return self.cheap_calls + self.full_calls
 
+    @property
+    def measure(self) -> str:
+        """The field that a chart of these figures is most telling in."""
+        return "usd" if self.usd else "calls" if self.calls else "runs"
+
     def add(self, event: Event) -> None:
         failed = event.status in ("failed", "interrupted")
         self.looks += 1

@@ -116,7 +116,7 @@ def cancel(session: Session, name: str) -> JobInfo:
 
 def snooze(session: Session, name: str, until: str) -> JobInfo:
     """`until` is a time, or a duration from now."""
-    until = f"in {until}" if dates.read_duration(until) is not None else until
+    until = jobs.as_moment(until)
 
     def change(editor: TaskEditor, task: Task, view: View, job: Job) -> None:
         editor.set(task, {"snoozed_until": jobs.pinned(until, view.world.now, job.zone(view.world.zone))})

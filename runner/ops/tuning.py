@@ -1,4 +1,4 @@
-"""`heartbeat tune`: the agent proposes cadences and gates. Nothing proposed is run or written here unasked."""
+"""`heartbeat tune`: the agent proposes cadences and gates. None is run, or written unasked."""
 
 from contextlib import suppress
 from difflib import unified_diff
@@ -98,7 +98,7 @@ def accept(session: Session, proposal: Proposal) -> None:
 
 
 def _read_proposals(text: str, spots: dict[int, Spot]) -> dict[Spot, dict[str, str]]:
-    value = next(json_values(text), [])
+    value = next(json_values(text), None)
     entries = value.get("checks", []) if isinstance(value, dict) else value
     by_number, found = {str(number): spot for number, spot in spots.items()}, {}
     for entry in entries if isinstance(entries, list) else []:

@@ -3,6 +3,7 @@
 from runner.core import dates
 from runner.core.job import Job
 from runner.core.state import Last
+from runner.core.world import World
 from runner.engine.view import View
 
 _PAST = {
@@ -38,16 +39,28 @@ _AHEAD = {
 }
 
 
+def _past(last: Last | None, world: World) -> str:
+    if last is None:
+        return "It has not come up yet."
+    summary = f": {last.summary.rstrip('.')}" if last.summary else ""
+    return f"{_PAST[last.status].format(at=dates.friendly(last.at, world.now, world.zone))}{summary}."
+
+
+def explain_absence(view: View, name: str) -> str:
+    """For a job that the ledger knows, but the files do not yield."""
+    state, loaded = view.world.ledger.jobs[name], view.loaded
+    errors = sorted(loaded.errors, key=lambda problem: problem.file != state.file)
+    if errors and loaded.held & {name, state.file}:
+        return f"{_past(state.last, view.world)} It is held by an error: {errors[0]}"
+    return f"{_past(state.last, view.world)} It is finished, or no longer in {state.file}."
+
+
 def explain(view: View, job: Job) -> str:
     """The last decision and the next."""
     state, decision, world = view.plan.states[job.id], view.plan.decisions[job.id], view.world
 
     def when(at: float | None) -> str:
         return "" if at is None else dates.friendly(at, world.now, world.zone)
-
-    def past(last: Last) -> str:
-        summary = f": {last.summary.rstrip('.')}" if last.summary else ""
-        return f"{_PAST[last.status].format(at=when(last.at))}{summary}."
 
     full = len(world.ledger.claims) >= world.config.max_parallel
     ahead = _AHEAD[decision.reason].format(
@@ -63,4 +76,4 @@ def explain(view: View, job: Job) -> str:
         after=" and ".join(job.after),
         start="waits for a free slot (max_parallel)" if full else "runs on the next tick",
     )
-    return f"{past(state.last) if state.last else 'It has not come up yet.'} {ahead}"
+    return f"{_past(state.last, world)} {ahead}"

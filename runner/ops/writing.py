@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from runner.core.errors import BrokenFile, Invalid
+from runner.core.errors import Invalid, RunnerError
 from runner.core.job import Job
 from runner.engine import references
 from runner.engine.context import Context
@@ -16,8 +16,8 @@ def editing(session: Session) -> Iterator[Context]:
     """Holds the lock, so that no tick or other writer comes between the reading and the writing."""
     with session.workspace.lock:
         context = session.context()
-        if broken := context.broken:
-            raise BrokenFile(broken.file, broken.line, broken.message)
+        if context.broken:
+            raise RunnerError(str(context.broken))
         yield context
         if context.config.git_commit:
             from runner.engine import git

@@ -15,6 +15,7 @@ from runner.core.errors import RunnerError
 
 REFERENCE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?)$", re.IGNORECASE)
+_ADDRESS = re.compile(r"(CHAT|_ID)\}$", re.IGNORECASE)
 _NOT_SECRET = {"HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "PWD", "TMPDIR", *stamp.OVERRIDES}
 _SHORTEST = 6
 """Shorter values are too likely to be ordinary words."""
@@ -73,8 +74,15 @@ class Secrets:
         labels |= {value: f"${{{name}}}" for name, value in self._stored.items() if name in names}
         for name, url in self._config.channels.items():
             # A token written straight into a URL: a password, or a long run with a digit in it.
-            tokens = re.findall(r"(?<=:)[^:@/${}]+(?=@)|(?=[\w-]*\d)[\w-]{20,}", REFERENCE.sub("/", url))
-            labels |= dict.fromkeys(tokens, f"[secret of {name}]")
+            parts = [REFERENCE.sub("/", url), *(self.env.get(key, "") for key in _names([url]))]
+            tokens = re.findall(r"(?<=:)[^:@/${}\n]+(?=@)|(?=[\w-]*\d)[\w-]{20,}", "\n".join(parts))
+            labels = dict.fromkeys(tokens, f"[secret of {name}]") | labels
+        # A chat's number is an address, which jobs and messages have to name.
+        labels = {
+            v: label
+            for v, label in labels.items()
+            if not (v.lstrip("-").isdigit() and _ADDRESS.search(label))
+        }
         labels |= {agent.api_key: "[api_key]" for agent in agents if not REFERENCE.search(agent.api_key)}
         labels |= {quote(value, safe=""): label for value, label in labels.items()}
         return sorted(

@@ -1,0 +1,206 @@
+"""`runner cron`."""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from runner.cli import common, output
+from runner.cli.common import Cwd, Force, IdOption, Json, State, Tag
+from runner.core.errors import Invalid
+from runner.ops import Session
+
+if TYPE_CHECKING:
+    from runner.core.state import Record
+
+app = common.group("Scheduled jobs, in cron.json.")
+Id = Annotated[str, common.ids("cron")]
+
+
+@app.command("create", hidden=True)
+@app.command()
+@common.job_options()
+def add(
+    context: typer.Context,
+    spec: Annotated[str, typer.Argument(help='Like "0 9 * * 1-5", "every 2h", "in 30m".')] = "",
+    text: Annotated[str, typer.Argument(metavar="[PROMPT]", help="What to ask the agent.")] = "",
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Add a job. With no arguments at a terminal, it asks."""
+    from runner.ops import schedules
+
+    session, fields = common.session(context), common.given_fields(options)
+    for key, value in zip(
+        [k for k in ("schedule", "prompt") if k not in fields] + ["", ""],
+        filter(None, (spec, text)),
+        strict=False,
+    ):
+        if not key:
+            raise Invalid(f'"{value}" is one argument too many. Put the schedule and the prompt in quotes.')
+        fields[key] = value
+    if not fields and common.at_terminal():
+        fields = _wizard(session)
+    added = schedules.add(session, fields)
+    common.confirm(session, "Added" if added.created else "Already there:", added.detail, json)
+
+
+def _wizard(session: Session) -> dict[str, str]:
+    from runner.ops import jobs
+
+    zone = session.context().zone
+    while True:
+        schedule = typer.prompt('When? (like "every weekday at 9", "in 2h", "0 9 * * *")')
+        try:
+            preview = jobs.preview(schedule, session.clock(), zone, 3)
+        except Invalid as error:
+            output.complain(error)
+            continue
+        runs = ", ".join(map(session.friendly, preview.instants))
+        output.say(f"  {preview.words}: {runs or 'that is in the past'}")
+        if preview.instants:
+            break
+    kinds = {"prompt": "Ask the agent", "command": "Shell line", "remind": "Reminder text"}
+    kind = ""
+    while kind not in kinds:
+        answer = typer.prompt("Is it a prompt, a command or a reminder?", "prompt").strip().lower()
+        kind = next((key for key in kinds if key.startswith(answer[:6])), "")
+    return {
+        "schedule": schedule,
+        kind: typer.prompt(kinds[kind]),
+        "name": typer.prompt("Name (optional)", "", show_default=False),
+    }
+
+
+@app.command("ls", hidden=True)
+@app.command("list")
+def list_(
+    context: typer.Context, tag: Tag = "", state: State = "", cwd: Cwd = "", json: Json = False
+) -> None:
+    """List the jobs."""
+    common.list_jobs(
+        context, ["cron"], json, "No jobs yet. Add one with `runner cron add`.", tag=tag, state=state, cwd=cwd
+    )
+
+
+@app.command()
+def show(
+    context: typer.Context, name: Annotated[str, common.ids()] = "", id: IdOption = "", json: Json = False
+) -> None:
+    """Show a job's fields, its next runs and its last result."""
+    from runner.ops import jobs
+
+    shown = jobs.show(session := common.session(context), common.one_of(name, id))
+    if json:
+        return output.as_json(shown)
+    output.say(f"{shown.job.id}  ({shown.job.file}:{shown.job.line})", "bold")
+    facts = shown.definition | {"due": shown.job.due, "in words": shown.words, "state": shown.job.state}
+    facts["next runs"] = [*map(session.friendly, shown.upcoming)]
+    for key, value in facts.items():
+        if key != "id" and value not in ("", []):
+            text = (
+                ", ".join(value)
+                if isinstance(value, list)
+                else str(value).lower()
+                if isinstance(value, bool)
+                else str(value)
+            )
+            output.say(f"  {key + ':':<12} {text}".replace("\n", "\n" + " " * 15))
+    return output.wrapped(shown.why)
+
+
+@app.command("edit", hidden=True)
+@app.command()
+@common.job_options("id")
+def update(
+    context: typer.Context, name_: Id = "", id: IdOption = "", json: Json = False, **options: Any
+) -> None:
+    """Change fields. An empty value removes one."""
+    from runner.ops import schedules
+
+    if not (fields := common.given_fields(options)):
+        raise Invalid('Say what to change, like --schedule "0 10 * * *".')
+    session = common.session(context)
+    common.confirm(session, "Updated", schedules.update(session, common.one_of(name_, id), fields), json)
+
+
+@app.command("disable", hidden=True)
+@app.command()
+def pause(context: typer.Context, name: Id = "", id: IdOption = "", json: Json = False) -> None:
+    """Keep a job, but do not run it."""
+    from runner.ops import schedules
+
+    shown = schedules.pause(common.session(context), common.one_of(name, id))
+    output.as_json(shown) if json else output.say(f"Paused {shown.job.id}.")
+
+
+@app.command("enable", hidden=True)
+@app.command()
+def resume(context: typer.Context, name: Id = "", id: IdOption = "", json: Json = False) -> None:
+    """Run a paused or ended job again, from now on."""
+    from runner.ops import schedules
+
+    session = common.session(context)
+    common.confirm(session, "Resumed", schedules.resume(session, common.one_of(name, id)), json)
+
+
+@app.command("trigger", hidden=True)
+@app.command()
+def run(
+    context: typer.Context, name: Id = "", id: IdOption = "", force: Force = False, json: Json = False
+) -> None:
+    """Run a job now. Its schedule stays as it is."""
+    from runner.ops import running
+
+    session = common.session(context)
+    common.run_now(
+        session, json, lambda tick: running.run(session, common.one_of(name, id), force=force, using=tick)
+    )
+
+
+@app.command("rm", hidden=True)
+@app.command("delete", hidden=True)
+@app.command()
+def remove(context: typer.Context, name: Id = "", id: IdOption = "", json: Json = False) -> None:
+    """Take a job out of cron.json. Its records stay."""
+    from runner.ops import schedules
+
+    removed = schedules.remove(common.session(context), common.one_of(name, id))
+    output.as_json({"id": removed}) if json else output.say(f"Removed {removed}.")
+
+
+@app.command()
+def logs(
+    context: typer.Context,
+    name: Annotated[str, common.ids()] = "",
+    id: IdOption = "",
+    lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="Show the last so many lines.")] = 40,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing runs as they end.")] = False,
+    json: Json = False,
+) -> None:
+    """Show the last runs of a job, or of all jobs. With --json, --lines counts runs."""
+    from runner.ops import logs
+
+    session = common.session(context)
+    records = logs.runs(session, name or id, lines)[::-1]
+    if json:
+        output.as_json(records)
+    else:
+        shown = [line for record in records for line in _log_lines(record)][-lines:]
+        output.say("\n".join(shown) or "No runs yet.")
+    seen = {record.path for record in records}
+    while follow:
+        time.sleep(0.5)
+        records = logs.runs(session, name or id, lines)[::-1]
+        for record in (record for record in records if record.path not in seen):
+            output.as_json(record) if json else output.say("\n".join(_log_lines(record)))
+        seen = {record.path for record in records}
+
+
+def _log_lines(record: "Record") -> list[str]:
+    meta, sections = record.meta, record.sections
+    started = str(meta.get("started", ""))[:19].replace("T", " ")
+    cost = f", ${meta['usd']:.4f}" if isinstance(meta.get("usd"), float) and meta["usd"] else ""
+    head = f"{started} {record.path.partition('/')[0]} {meta.get('status')} ({meta.get('seconds')} s{cost})"
+    body = sections.get("Error") or sections.get("Output") or sections.get("Triage", "")
+    return [head, *(f"  {line}" for line in body.splitlines())]

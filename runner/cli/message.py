@@ -1,0 +1,125 @@
+"""`runner message` and `runner inbox`."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from runner.cli import common, output
+from runner.cli.common import Json
+from runner.core import dates
+from runner.core.message import plural
+
+if TYPE_CHECKING:
+    from runner.delivery.outbox import Waiting
+
+app = common.group("Messages and channels.")
+
+
+def _show_waiting(waiting: "Sequence[Waiting]") -> None:
+    for item in waiting:
+        cause = item.error or "it waits in the outbox"
+        output.wrapped(f"Not yet delivered to {item.target} ({item.message.id}): {cause}")
+
+
+@app.command()
+def send(
+    context: typer.Context,
+    words: Annotated[str, typer.Argument(metavar="[TEXT]", help="Default: standard input.")] = "",
+    text: Annotated[str, typer.Option(hidden=True)] = "",
+    to: Annotated[
+        list[str] | None, typer.Option("--to", "--deliver", help="A target. Default: from config.toml.")
+    ] = None,
+    title: str = "",
+    json: Json = False,
+) -> None:
+    """Send a message. What cannot be delivered now is kept and tried again."""
+    from runner.core.fields import MAX_TEXT, read_list
+    from runner.ops import messages
+
+    text = words or text or ("" if sys.stdin.isatty() else sys.stdin.read(MAX_TEXT + 1))
+    sent = messages.send(
+        common.session(context), text, [t for part in to or () for t in read_list(part)], title
+    )
+    if json:
+        output.as_json(sent)
+    else:
+        _show_waiting(sent.waiting) if sent.waiting else output.say("Sent.")
+    raise typer.Exit(any(item.error for item in sent.waiting))
+
+
+@app.command()
+def channels(
+    context: typer.Context,
+    test: Annotated[bool, typer.Option("--test", help="Send a test message to each.")] = False,
+    json: Json = False,
+) -> None:
+    """List the channels in config.toml."""
+    from runner.ops import messages
+
+    found = messages.channels(common.session(context), test=test)
+    if json:
+        output.as_json(found)
+    elif not found:
+        output.say("No channels. Add Apprise URLs under [channels] in config.toml.")
+    else:
+        good = "ok" if test else "valid"
+        output.table(
+            ("NAME", "SERVICE", "URL", "STATE"),
+            ((c.name, c.service, c.url, "error" if c.problem else good) for c in found),
+        )
+        for channel in (channel for channel in found if channel.problem):
+            output.complain(f"{channel.name}: {channel.problem}")
+    raise typer.Exit(any(channel.problem for channel in found))
+
+
+@app.command()
+def retry(context: typer.Context, json: Json = False) -> None:
+    """Try the undelivered messages now."""
+    from runner.ops import messages
+
+    waiting = messages.retry(common.session(context))
+    if json:
+        output.as_json(waiting)
+    else:
+        _show_waiting(waiting) if waiting else output.say("Nothing is waiting.")
+    raise typer.Exit(any(item.error for item in waiting))
+
+
+@app.command()
+def discard(
+    context: typer.Context, ids: Annotated[list[str], typer.Argument(help="As `runner inbox` shows them.")]
+) -> None:
+    """Give up on undelivered messages."""
+    from runner.ops import messages
+
+    output.say(f"Discarded {plural(messages.discard(common.session(context), ids), 'message')}.")
+
+
+def inbox(
+    context: typer.Context,
+    everything: Annotated[bool, typer.Option("--all", help="Also the messages that were read.")] = False,
+    peek: Annotated[bool, typer.Option("--peek", help="Leave them unread.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing if there is nothing.")] = False,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="The most messages to show.")] = 50,
+    json: Json = False,
+) -> None:
+    """Show new local messages, and those that a channel has not taken."""
+    from runner.ops import messages
+
+    session = common.session(context)
+    found = messages.inbox(session, everything=everything, limit=lines, mark_read=not peek)
+    if json:
+        return output.as_json(found)
+    zone, now = session.context().zone, session.clock()
+    for message in found.messages:
+        output.say(
+            f"{dates.friendly(message.created, now, zone)}  {message.title}".strip(),
+            "red" if message.failure else "bold",
+        )
+        output.say(f"{message.text}\n")
+    for item in found.undelivered[:lines]:
+        _show_waiting([item])
+        output.say(f"{item.message.title}\n{item.message.text}\n".lstrip())
+    return None if quiet or found.messages or found.undelivered else output.say("No new messages.")

@@ -1,0 +1,105 @@
+"""Following a tick: its messages, and at a terminal its runs as they go."""
+
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from runner.cli.output import say, tone
+from runner.core.dates import format_duration
+from runner.core.message import Message, one_line
+from runner.core.outcome import Result
+from runner.core.report import HEARTBEAT
+from runner.core.state import Claim
+from runner.engine.context import Context
+from runner.engine.tick import Observer
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+
+class Progress(Observer):
+    """`manual`: show each outcome in full, also a silent one. `log`: a dated line for each run."""
+
+    def __init__(
+        self, context: Context, *, manual: bool = False, log: bool = False, mute: bool = False
+    ) -> None:
+        self._context, self._manual, self._log, self._mute = context, manual, log, mute
+        self._at_terminal = sys.stderr.isatty() and not (log or mute)
+        self._running: dict[str, tuple[str, float, bytes]] = {}
+        self._shown: set[str] = set()
+        self._live: Live | None = None
+        self._lock = threading.Lock()
+
+    def started(self, claim: Claim) -> None:
+        if not self._at_terminal or claim.mode == "baseline":
+            return
+        self._running[claim.id] = (HEARTBEAT if claim.is_beat else claim.job.id, time.monotonic(), b"")
+        if self._live is None:
+            from rich.console import Console
+            from rich.live import Live
+
+            self._live = Live(
+                console=Console(stderr=True),
+                get_renderable=self._lines,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+
+    def output(self, claim: Claim, chunk: bytes) -> None:
+        if entry := self._running.get(claim.id):
+            self._running[claim.id] = (*entry[:2], (entry[2] + chunk[-4096:])[-4096:])
+
+    def finished(self, result: Result) -> None:
+        self._running.pop(result.claim.id, None)
+        for name, outcome in result.outcomes.items():
+            if self._manual:
+                key = (outcome.status, outcome.text)
+                same = next(n for n, o in result.outcomes.items() if (o.status, o.text) == key)
+                self._shown.add(outcome.text)
+                short = outcome.status == "quiet"
+                self._print(f"{name}: {outcome.status}{f', {outcome.text}' * short}", tone(outcome.status))
+                if outcome.text and not short and same == name:
+                    self._print(outcome.text)
+            elif self._at_terminal or (self._log and outcome.status != "quiet"):
+                when = time.strftime("%Y-%m-%d %H:%M:%S ") if self._log else ""
+                self._print(f"{when}{name}: {outcome.status}", tone(outcome.status))
+
+    def delivered(self, message: Message) -> None:
+        if message.text not in self._shown:
+            self._print(message.title, "red" if message.failure else "bold")
+            self._print(f"{message.text}\n")
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _print(self, text: str, style: str = "") -> None:
+        if not self._mute:
+            with self._lock:
+                self.close()
+                say(text, style)
+                if self._live and self._running:
+                    self._live.start()
+
+    def _lines(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.text import Text
+
+        lines = []
+        for name, began, tail in list(self._running.values()):
+            # Only whole lines, so that a secret is never shown by halves.
+            whole = self._context.secrets.redact(tail.decode(errors="replace")).split("\n")[:-1]
+            last = one_line(whole[-1]) if whole else ""
+            lines.append(
+                Text(
+                    f"{name}  {format_duration(time.monotonic() - began)}  {last}",
+                    "cyan",
+                    no_wrap=True,
+                    overflow="ellipsis",
+                )
+            )
+        return Group(*lines)

@@ -1,0 +1,131 @@
+"""`init`, `install`, `uninstall` and `doctor`."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from runner.cli import common, output
+from runner.cli.common import Json
+from runner.core.message import plural
+
+if TYPE_CHECKING:
+    from runner.ops.doctor import Finding
+
+
+def init(
+    context: typer.Context,
+    template: Annotated[str, typer.Option(help="blank, assistant, repository or server.")] = "blank",
+    agent: Annotated[
+        str | None, typer.Option(help="claude, codex, gemini, opencode or none. Default: the first found.")
+    ] = None,
+    timezone: Annotated[str, typer.Option("--timezone", "--tz", help="Default: this machine's.")] = "",
+    json: Json = False,
+) -> None:
+    """Make a workspace in .octo. No file is overwritten."""
+    from runner.ops import starting
+
+    root = context.find_root().params["workspace"] or os.environ.get("RUNNER_WORKSPACE") or ".octo"
+    if agent is None and common.at_terminal() and not json and not os.path.exists(f"{root}/config.toml"):
+        found, choices = starting.found_agents(), (*starting.PRESETS, "none")
+        output.say(f"Agents on this machine: {', '.join(found) or 'none'}.")
+        while agent not in choices:
+            agent = typer.prompt(
+                f"Which one runs your prompts? ({', '.join(choices)})", [*found, "none"][0]
+            ).lower()
+    started = starting.init(root, template, agent, timezone)
+    if json:
+        return output.as_json(started)
+    output.say(f"Workspace: {started.workspace}")
+    for word, names in (("Created", started.created), ("Kept as they were", started.kept)):
+        if names:
+            output.say(f"{word}: {', '.join(names)}")
+    if "config.toml" in started.created:
+        output.say(
+            f"Agent: {started.agent}, read-only."
+            if started.agent
+            else "No agent; config.toml shows how to add one."
+        )
+    return output.say("Next: edit the files, check them with `runner lint`, then run `runner install`.")
+
+
+def install(
+    context: typer.Context,
+    via: Annotated[
+        Literal["cron", "systemd", "launchd"], typer.Option(help="What starts the runner.")
+    ] = "cron",
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Run here, in place of another copy.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Have this machine tick the workspace every minute."""
+    from runner.ops import doctor, installing
+
+    installed = installing.install(session := common.session(context), via, take_over=take_over)
+    findings = doctor.free_checks(session)
+    if json:
+        return output.as_json({"installed": installed, "findings": findings})
+    output.say(f"Installed with {via}:\n  {installed.entry}")
+    if installed.left_to_run:
+        output.say(
+            "It could not be started from here. Run:\n  " + "\n  ".join(installed.left_to_run), "yellow"
+        )
+    output.say(f"\nThe first tick will take up {plural(len(installed.first_tick), 'job')}.")
+    if installed.first_tick:
+        common.job_table(session, installed.first_tick)
+    output.say()
+    return _show(findings)
+
+
+def uninstall(context: typer.Context, json: Json = False) -> None:
+    """Stop ticking the workspace. Its files stay."""
+    from runner.ops import installing
+
+    removed = installing.uninstall(common.session(context))
+    output.as_json({"removed": removed}) if json else output.say(
+        "Uninstalled." if removed else "It was not installed."
+    )
+
+
+def doctor(
+    context: typer.Context,
+    agents: Annotated[
+        bool | None, typer.Option(help="Make a small model call with each agent. Default: ask.")
+    ] = None,
+    channels: Annotated[
+        bool | None, typer.Option(help="Send a test message to each channel. Default: ask.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Check the set-up, as the scheduler sees it."""
+    from runner.ops import doctor
+
+    findings = doctor.free_checks(session := common.session(context))
+    config, asks = session.context().config, common.at_terminal() and not json
+    _show([] if json else findings)
+    paid = (
+        (
+            agents,
+            config.agents,
+            doctor.ask_agents,
+            "--agents",
+            "Test that each agent logs in? That costs a small model call each.",
+        ),
+        (channels, config.channels, doctor.send_tests, "--channels", "Send a test message to each channel?"),
+    )
+    for wanted, there, check, flag, question in paid:
+        if there and (wanted or (wanted is None and asks and typer.confirm(question))):
+            findings += (more := check(session))
+            _show([] if json else more)
+        elif there and wanted is None and not (asks or json):
+            output.say(f"Not tested: {flag[2:]}. Add {flag} for that.", "dim")
+    if json:
+        output.as_json(findings)
+    raise typer.Exit(any(finding.level == "error" for finding in findings))
+
+
+def _show(findings: "Sequence[Finding]") -> None:
+    for finding in findings:
+        output.wrapped(f"{finding.topic}: {finding.text} {finding.mend}", f"{finding.level:<8}")

@@ -1,0 +1,149 @@
+"""`tick` and `serve`. A plain tick comes here without loading typer."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from runner.cli.output import as_json, complain, say
+from runner.cli.progress import Progress
+from runner.core.errors import RunnerError
+from runner.engine import owner
+from runner.engine.tick import Tick, TickReport
+from runner.ops import Session, installs
+from runner.system.workspace import NoWorkspace, Workspace
+
+_LOG_LIMIT = 512 * 1024
+_LONG_POLL = 20
+
+
+def guarded(work: Callable[[], int | None]) -> int:
+    """Turns errors into a message and an exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        return work() or 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (RunnerError, OSError) as error:
+        with suppress(OSError):
+            complain(
+                f"{error.filename}: {error.strerror}."
+                if isinstance(error, OSError) and error.filename
+                else error
+            )
+        return 2 if isinstance(error, NoWorkspace | ValueError) else 1
+
+
+def plain_tick(given: str | None, scheduled: bool) -> int:
+    def work() -> int:
+        if scheduled:
+            enter_scheduler(Workspace.find(given))
+        return tick(Session(given), log=scheduled)
+
+    return guarded(work)
+
+
+def enter_scheduler(workspace: Workspace) -> None:
+    """Take the PATH that `install` recorded, and write to a bounded log."""
+    if install := installs.read(workspace):
+        os.environ["PATH"] = install.path
+    log = workspace.private(workspace.state) / "tick.log"
+    with suppress(OSError):
+        if log.exists() and log.stat().st_size > _LOG_LIMIT:
+            log.replace(log.with_suffix(".log.1"))
+        with log.open("ab") as file:
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+
+
+def tick(session: Session, *, log: bool = False, json: bool = False) -> int:
+    owner.require(session.workspace)
+    context = session.context()
+    # In a thread, so that a slow answer in a chat holds up nothing that is due.
+    chat = threading.Thread(target=_poll_chat, args=(session, 0))
+    if listens := bool(context.config.chat.allow) and not session.run_id:
+        chat.start()
+    progress = Progress(context, log=log, mute=json)
+    running = Tick(context, progress)
+    report = follow(running, progress, running.run)
+    if listens:
+        chat.join()
+    if not (json or report.results or report.errors) and sys.stdout.isatty():
+        wake = running.wake if running.wake != float("inf") else None
+        from runner.core.dates import friendly
+
+        say("Nothing is due." + (f" Next: {friendly(wake, session.clock(), context.zone)}." if wake else ""))
+    return conclude(report, json)
+
+
+def follow(running: Tick, progress: Progress, work: Callable[[], TickReport]) -> TickReport:
+    """A signal ends the runs, which are then recorded as interrupted."""
+    _on_signals(running.stop)
+    try:
+        return work()
+    finally:
+        progress.close()
+
+
+def conclude(report: TickReport, json: bool) -> int:
+    if json:
+        runs = [
+            {
+                "id": name,
+                "run": result.claim.id,
+                "status": outcome.status,
+                "text": outcome.text,
+                "usage": outcome.usage,
+            }
+            for result in report.results
+            for name, outcome in result.outcomes.items()
+        ]
+        as_json({"runs": runs, "problems": report.problems, "errors": report.errors})
+    else:
+        for line in (*report.problems[:20], *report.errors):
+            complain(line)
+    return 0 if report.ok else 1
+
+
+def serve(session: Session, scheduled: bool) -> None:
+    from runner.engine.serve import Server
+
+    said: list[object] = []
+
+    def on_report(report: TickReport) -> None:
+        if scheduled:
+            enter_scheduler(session.workspace)
+        if said != (lines := [*report.problems, *report.errors]):
+            said[:] = lines
+            conclude(report, json=False)
+
+    def listen() -> None:
+        while not server.stopping:
+            began = time.monotonic()
+            if session.context().config.chat.allow and not owner.is_foreign(session.workspace):
+                _poll_chat(session, _LONG_POLL)
+            time.sleep(max(0, began + 2 - time.monotonic()))
+
+    context = session.context()
+    server = Server(context, Progress(context, log=True), on_report)
+    _on_signals(server.stop)
+    say(f"Serving {session.workspace.root}")
+    threading.Thread(target=listen, daemon=True).start()
+    server.run()
+
+
+def _on_signals(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda *_: stop())
+
+
+def _poll_chat(session: Session, wait: float) -> None:
+    from runner.chat import inbound
+
+    guarded(lambda: inbound.poll(session, wait) and 0)

@@ -1,0 +1,1 @@
+"""The runner's operations as MCP tools."""
