@@ -26,6 +26,11 @@ _ACTIONS = ("prompt", "command", "remind")
 class Stale(RunnerError):
     """The job was changed after the caller last saw it."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"{name} was changed since you last saw it, so nothing was written. Look at it again."
+        )
+
 
 class Added(Struct):
     detail: JobDetail
@@ -121,7 +126,7 @@ def _find(context: Context, view: View, name: str, version: str) -> tuple[str, J
     names |= {job.id: job.name for job in view.loaded.jobs.values() if job.source == "cron"}
     job = view.loaded.jobs.get(job_id := jobs.resolve(name, names))
     if version and (job is None or jobs.version(job) != version):
-        raise Stale(f"{job_id} was changed since you last saw it, so nothing was written. Look at it again.")
+        raise Stale(job_id)
     return job_id, job
 
 
@@ -134,7 +139,7 @@ def _edit_entry(
         )
         index = cron_file.locate(entries, [job]).get(job_id) if job else next(named, None)
         if index is None:
-            raise Stale(f"{job_id} was changed in cron.json just now, so nothing was written.")
+            raise Stale(job_id)
         new = change(entries[index])
         return [*entries[:index], *([] if new is None else [new]), *entries[index + 1 :]]
 

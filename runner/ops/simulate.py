@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import datetime, time, timedelta, tzinfo
 from heapq import merge
 from itertools import islice, repeat
 
@@ -53,6 +53,41 @@ class Simulation(Struct, kw_only=True):
     """From what calls cost in the last 30 days; None while no cost has been reported."""
     notes: list[str]
     problems: list[Problem]
+
+
+class Row(Struct):
+    id: str
+    title: str
+    certain: bool
+    count: int
+    places: list[float]
+    """From 0, now, to 1, a week on."""
+
+
+class Week(Struct):
+    days: list[tuple[float, str]]
+    """The place of each midnight, and the day that it starts."""
+    rows: list[Row]
+    more: int
+
+
+def week(session: Session, rows: int = 20) -> Week:
+    """The turns of the jobs that come up first."""
+    view, span = session.look(), 7 * DAY
+    now, zone = view.world.now, view.world.zone
+    first = {name: now if d.due else d.at for name, d in view.plan.decisions.items()}
+    coming = sorted((at, name) for name, at in first.items() if at is not None and at <= now + span)
+    found = []
+    for job in (view.loaded.jobs[name] for _, name in coming[:rows]):
+        times = list(
+            islice(forecast.firings(job, view.plan.states[job.id], view.world, now + span), MAX_PER_JOB)
+        )
+        places = sorted({round((at - now) / span, 3) for at in times})
+        found.append(Row(job.id, job.title, is_certain(job), len(times), places))
+    today = datetime.combine(dates.local(now, zone).date(), time())
+    midnights = (today + timedelta(ahead) for ahead in range(1, 8))
+    days = [((dates.instant(day, zone) - now) / span, f"{day:%a}") for day in midnights]
+    return Week(days, found, len(coming) - len(found))
 
 
 def instants(view: View, end: float) -> dict[str, list[float]]:

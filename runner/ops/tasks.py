@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from runner.core import dates, timeline
-from runner.core.errors import Invalid, RunnerError
+from runner.core.errors import Invalid
 from runner.core.fields import Fields, build_job, entry
 from runner.core.job import Job
 from runner.engine.context import Context
@@ -13,6 +13,7 @@ from runner.files.task_edits import TaskEditor
 from runner.files.tasks_file import Task
 from runner.ops import jobs, limits, writing
 from runner.ops.jobs import JobDetail, JobInfo
+from runner.ops.schedules import Stale
 from runner.ops.session import Session
 
 _TODO_KEYS = {"due", "recurring", "snoozed_until", "deliver", "priority", "tags"}
@@ -140,7 +141,7 @@ def _change(session: Session, name: str, change: _Change) -> JobInfo:
         def rewritten(text: str) -> str:
             editor = TaskEditor(text, job.file, context.zone, todos_only=path != workspace.tasks)
             if (task := editor.find(job)) is None:
-                raise RunnerError(f"{job.id} was changed in {job.file} just now, so nothing was written.")
+                raise Stale(job.id)
             change(editor, task, view, job)
             return editor.text()
 

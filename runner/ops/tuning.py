@@ -90,7 +90,7 @@ def accept(session: Session, proposal: Proposal) -> None:
 
     def change(text: str) -> str:
         if text != proposal.before:
-            raise Stale("HEARTBEAT.md has changed since the proposal was made, so nothing was written.")
+            raise Stale("HEARTBEAT.md")
         return proposal.after
 
     with writing.editing(session):

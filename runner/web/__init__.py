@@ -1,0 +1,1 @@
+"""`runner ui`: a local page over `runner.ops`."""

@@ -1,0 +1,76 @@
+"""Serving the page. It can run commands, so it answers only the browser that was given its address."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from runner.core.errors import RunnerError
+from runner.ops import Session
+from runner.web.site import Site
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+    "img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    """The token is the first part of every path. A cookie would also go to other ports of this host."""
+
+    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+        self._app, self._token = app, token
+        self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope)
+        await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope) -> str:
+        headers = Headers(scope=scope)
+        if (host := headers.get("host")) not in self._hosts:
+            return "This page answers only as 127.0.0.1 or localhost."
+        reads = scope.get("method") in ("GET", "HEAD")
+        if headers.get("origin", f"http://{host}" if reads else "") != f"http://{host}":
+            return "A request from another site is refused."
+        given = scope["path"].lstrip("/").partition("/")[0]
+        if not secrets.compare_digest(given.encode(errors="replace"), self._token.encode()):
+            return "Open the address that `runner ui` printed. It holds the token."
+        return ""
+
+
+def run(session: Session, port: int, announce: Callable[[str], None]) -> None:
+    if session.restricted:
+        raise RunnerError("Only the person can open the page, at a terminal.")
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise RunnerError(f"Port {port} cannot be used ({error.strerror}). Try --port 0.") from None
+    port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+    site = Site(session, f"/{token}")
+    static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    app = Guard(Starlette(routes=[Mount(f"/{token}", routes=[static, *site.routes()])]), token, port)
+    announce(f"http://127.0.0.1:{port}/{token}/")
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
+    try:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+    finally:
+        site.stop_runs()
