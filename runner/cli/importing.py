@@ -48,9 +48,7 @@ def _show(session: Session, report: "Report") -> None:
     output.say()
     if counts := Counter(_WORDS.get(item.status, item.status) for item in report.items):
         summary = ", ".join(f"{count:,} {word}" for word, count in counts.items())
-        output.wrapped(
-            f"Dry run; nothing was written. It would be: {summary}." if report.dry_run else f"{summary}."
-        )
+        output.wrapped(f"Dry run, so nothing was written: {summary}." if report.dry_run else f"{summary}.")
     verb = "would be" if report.dry_run else "is"
     notes = [f"Octo's cron.json {verb} kept as {report.backup}."] * bool(report.backup)
     notes += [f"The skill {name} {verb} copied to skills/{name}." for name in report.skills]

@@ -35,8 +35,13 @@ class Router:
         self._channels: dict[str, str] = {}
 
     def missing_lines(self) -> str:
-        channels = [f"{_toml_key(name)} = {json.dumps(url)}" for name, url in self._channels.items()]
-        return "\n\n".join([*self._agents.values(), *["\n".join(["[channels]", *channels])] * bool(channels)])
+        tables = list(self._agents.values())
+        if self._channels:
+            # TOML allows a table's header only once.
+            header = "# under your [channels]" if self._config.channels else "[channels]"
+            lines = (f"{_toml_key(name)} = {json.dumps(url)}" for name, url in self._channels.items())
+            tables.append("\n".join([header, *lines]))
+        return "\n\n".join(tables)
 
     def choose_agent(self, draft: Draft) -> None:
         if not (draft.agent or draft.base_url):

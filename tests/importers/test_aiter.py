@@ -108,3 +108,10 @@ def test_keys_that_mean_more_here_do_not_arrive_as_errors(mover):
 def test_the_workspaces_own_tasks_are_not_doubled(mover):
     with pytest.raises(RunnerError, match="workspace's own"):
         mover.run(mover.write("project/.octo/tasks.md", TASKS))
+
+
+def test_an_action_of_several_lines_stays_text(mover):
+    action = "Follow this:\n### Steps\n- if: it rains, wait"
+    fenced = "".join(f"  {line}\n" for line in ("```", *action.split("\n"), "```"))
+    mover.run(mover.write("tasks.md", f"### [LOW] Mow\n- due: 2027-03-09\n- action:\n{fenced}"))
+    assert (mover.jobs()["mow"].prompt, mover.jobs()["mow"].if_) == (action, "")

@@ -162,7 +162,7 @@ def test_targets_find_their_channels_and_missing_ones_are_named(mover):
     job = mover.jobs()["tide-table"]
     assert (job.deliver, job.origin) == (("origin", "phone:-100", "email", "discord-ops"), "phone:55:9")
     assert [line.split(" = ")[0] for line in report.config.splitlines()] == [
-        "[channels]",
+        "# under your [channels]",
         "email",
         "discord-ops",
     ]
