@@ -91,9 +91,9 @@ def ui(
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 takes any free one.")] = 8642,
 ) -> None:
     """Serve a local web page."""
-    from runner.web import server
+    from runner.web.server import run
 
-    server.run(common.session(context), port, lambda url: output.say(f"Open {url}"))
+    run(common.session(context), port, lambda url: output.say(f"Open {url}"))
 
 
 @worktree.command("list")

@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runner.core.dates import HOUR, format_duration
@@ -13,6 +14,7 @@ from runner.core.world import World
 from runner.engine.context import Context
 from runner.system import processes
 from runner.system.locks import Lock
+from runner.system.processes import Supervisor
 from runner.system.workspace import Workspace
 
 
@@ -55,18 +57,35 @@ class Presence:
         return found
 
 
+@contextmanager
+def supervised(workspace: Workspace) -> Iterator[Supervisor]:
+    """For a model call outside any run. If this process dies, the next tick ends what it started."""
+    presence = Presence(workspace)
+    with workspace.lock:
+        presence.take()
+        (workspace.state / "stamp").unlink(missing_ok=True)
+    try:
+        yield Supervisor(on_start=presence.note_process)
+    finally:
+        presence.leave()
+
+
 def interrupted(claim: Claim, cause: str) -> Result:
     text = f"{cause} What it had done by then is unknown, so it is not repeated unasked."
     outcome = Outcome(status="interrupted", text=text, acted=True)
     return Result(claim=claim, outcomes={due.job.id: outcome for due in claim.items})
 
 
+def present(workspace: Workspace) -> set[str]:
+    """The ticks that have not left, dead or alive."""
+    folder = workspace.state / "live"
+    return {name.removesuffix(".pids") for name in os.listdir(folder)} if folder.is_dir() else set()
+
+
 def recover(context: Context, world: World, own: str) -> None:
     """Report the runs of dead ticks as interrupted, and end what they left running. Hold the lock."""
-    claims, folder = world.ledger.claims, context.workspace.state / "live"
-    files = os.listdir(folder) if folder.is_dir() else []
-    ticks = {claim.tick for claim in claims.values()} | {name.removesuffix(".pids") for name in files}
-    for name in ticks - {own}:
+    claims = world.ledger.claims
+    for name in ({claim.tick for claim in claims.values()} | present(context.workspace)) - {own}:
         runs = [claim for claim in claims.values() if claim.tick == name]
         commit, presence = Ledger(), Presence(context.workspace, name)
         if not presence.take():

@@ -63,7 +63,7 @@ def timing(due: Due, now: float, zone: tzinfo) -> str:
 
 def details(job: Job) -> str:
     pairs = {"tags": ", ".join(job.tags)} | (job.extra or {})
-    return "\n".join(f"- {key}: {value}" for key, value in pairs.items() if value)
+    return "\n".join(f"- {key}: {value}" for key, value in pairs.items() if value and key != "imported")
 
 
 def check_entry(job: Job, state: JobState, evidence: str, zone: tzinfo, reason: str = "") -> str:

@@ -321,6 +321,8 @@ class Tick:
         ledger = context.store.data
         if ledger.claims or ledger.effects or report.problems or context.config.chat.allow:
             return
+        if liveness.present(context.workspace):
+            return
         context.note(context.store.path)
         data = stamp.encode(str(context.workspace.root), context.inputs, max(now, view.world.now), wake)
         durable.replace(context.workspace.state / "stamp", data, sync=False)

@@ -16,7 +16,7 @@ from runner.core.job import JobSpec
 from runner.core.message import one_line, plural
 from runner.delivery import channels, targets
 from runner.engine import owner
-from runner.engine.calls import Calls, triage_agent
+from runner.engine.calls import triage_agent
 from runner.engine.context import Context
 from runner.ops import health, installs, jobs, limits, talk
 from runner.ops.session import Session
@@ -75,14 +75,12 @@ def ask_agents(session: Session) -> list[Finding]:
     limits.person_only(session, "test the agents")
     context, found = _scheduled(session), []
     for name in context.config.agents:
-        calls, cheap = Calls(context, Supervisor(), {}), triage_agent(context.config, JobSpec(agent=name))
+        cheap = triage_agent(context.config, JobSpec(agent=name))
         model = cheap[1] if cheap and cheap[0] == name else ""
-        try:
+        with talk.booked(context, "doctor") as calls:
             answer = calls.judge(
                 name, model, "This is a connection test. Reply OK.", session.workspace.project, 90
             )
-        finally:
-            talk.book(context, calls, "doctor")
         mend = f"Put its key or token in {user_folder() / 'env'}; cron reads no keychain or profile."
         if answer.status == "ok":
             found.append(Finding("ok", f"agent {name}", "It answers under the scheduler."))

@@ -1,18 +1,20 @@
 """A chat message to the agent, which gets the runner's tools."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from runner.core.errors import RunnerError
 from runner.core.job import JobSpec
 from runner.core.state import Event, Ledger, Spend
-from runner.engine import owner, prompts
+from runner.engine import liveness, owner, prompts
 from runner.engine.calls import Calls
 from runner.engine.context import Context
 from runner.engine.tampering import Definitions
 from runner.files import history
 from runner.ops import jobs, limits
 from runner.ops.session import Session
-from runner.system.processes import CHAT_VARIABLE, Supervisor
+from runner.system.processes import CHAT_VARIABLE
 
 
 def reply(session: Session, text: str) -> str:
@@ -31,11 +33,8 @@ def reply(session: Session, text: str) -> str:
     spec = JobSpec(agent=name, conversation="continue" if agents.remembers(agent) else "fresh")
     prompt = prompts.render("chat", session.clock(), context.zone, {"Message": inert(text)})
     guard = Definitions(context) if agent.permissions != "read" else None
-    calls = Calls(context, Supervisor(), {CHAT_VARIABLE: origin})
-    try:
+    with booked(context, "chat", {CHAT_VARIABLE: origin}) as calls:
         answer = calls.ask(spec, prompt, session.workspace.project, f"chat {origin}")
-    finally:
-        book(context, calls, "chat")
     view = session.look()
     changed = [job for job in view.loaded.jobs.values() if before.get(job.id) != jobs.version(job)]
     confirmed = [jobs.confirmation(session, jobs.detail(view, job)) for job in changed[:10]]
@@ -59,8 +58,18 @@ def agent_name(context: Context, named: str = "") -> str:
     return name
 
 
-def book(context: Context, calls: Calls, name: str) -> None:
-    """Add calls that belong to no run to the budget and the statistics."""
+@contextmanager
+def booked(context: Context, name: str, identity: dict[str, str] | None = None) -> Iterator[Calls]:
+    """Model calls that belong to no run. They count in the budget and the statistics too."""
+    with liveness.supervised(context.workspace) as supervisor:
+        calls = Calls(context, supervisor, identity or {})
+        try:
+            yield calls
+        finally:
+            _book(context, calls, name)
+
+
+def _book(context: Context, calls: Calls, name: str) -> None:
     if not (calls.cheap.calls or calls.full.calls):
         return
     usage = calls.cheap.usage + calls.full.usage

@@ -15,14 +15,12 @@ from runner.core.state import Ledger
 from runner.core.verdicts import json_values
 from runner.core.world import World
 from runner.engine import ids, prompts
-from runner.engine.calls import Calls
 from runner.files import cadence, editing, heartbeat_edits
 from runner.files.heartbeat_edits import Spot
 from runner.files.heartbeat_file import HeartbeatFile
 from runner.ops import limits, talk, writing
 from runner.ops.schedules import Stale
 from runner.ops.session import Session
-from runner.system.processes import Supervisor
 
 _TIMEOUT = 300
 
@@ -64,11 +62,8 @@ def propose(session: Session) -> Proposal:
         interval=format_duration(file.beat.interval),
         first="1",
     )
-    calls = Calls(context, Supervisor(), {})
-    try:
+    with talk.booked(context, "tune") as calls:
         answer = calls.judge(talk.agent_name(context), "", prompt, session.workspace.project, _TIMEOUT)
-    finally:
-        talk.book(context, calls, "tune")
     if answer.status != "ok":
         raise RunnerError(f"The agent could not answer: {answer.error or answer.status}")
     after = heartbeat_edits.with_fields(file, _read_proposals(answer.text, spots))

@@ -39,7 +39,7 @@ class Store(Generic[T]):
         self._tables, self._version = tables, version
         self._decoder = msgspec.json.Decoder(tables)
         self._file: io.FileIO | None = None
-        self._offset = self._snapshot = 0
+        self._offset = self._snapshot = self._dropped = 0
         self._torn = b""
         self.data = tables()
 
@@ -89,7 +89,7 @@ class Store(Generic[T]):
         dropped = {table: keys for table, rows in (drop or {}).items() if (keys := list(rows))}
         if not dropped and not any(msgspec.structs.astuple(put)):
             return
-        if not self._offset or self._offset > 2 * self._snapshot + _SLACK:
+        if not self._offset or self._offset > 2 * self._snapshot + _SLACK or self._is_mostly_dropped():
             self._compact()
         elif self._torn:
             os.truncate(self.path, self._offset)
@@ -103,12 +103,15 @@ class Store(Generic[T]):
         self._forget()
         return self.path.replace(self.path.with_suffix(".damaged"))
 
+    def _is_mostly_dropped(self) -> bool:
+        return self._offset > _SLACK and self._dropped > 4 * sum(map(len, msgspec.structs.astuple(self.data)))
+
     def _compact(self) -> None:
         line = msgspec.json.encode({"version": self._version, "put": self.data}) + b"\n"
         durable.replace(self.path, line)
         self._close()
         self._file = io.FileIO(self.path)
-        self._offset = self._snapshot = len(line)
+        self._offset, self._snapshot, self._dropped = len(line), len(line), 0
 
     def _replay(self, raw: bytes) -> None:
         line = msgspec.json.decode(raw, type=_Line)
@@ -122,6 +125,7 @@ class Store(Generic[T]):
     def _apply(self, put: T, drop: Mapping[str, list[str]]) -> None:
         for table, keys in drop.items():
             rows: dict[str, Any] = getattr(self.data, table)
+            self._dropped += len(keys)
             for key in keys:
                 rows.pop(key, None)
         for table in put.__struct_fields__:
@@ -130,7 +134,7 @@ class Store(Generic[T]):
     def _forget(self) -> None:
         self._close()
         self.data = self._tables()
-        self._offset = self._snapshot = 0
+        self._offset = self._snapshot = self._dropped = 0
         self._torn = b""
 
     def _close(self) -> None:

@@ -74,10 +74,8 @@ class Site:
         html = self._pages.get_template(f"{name}.html").render(data, query=values)
         return HTMLResponse(html.encode(errors="replace"), code)
 
-    def _go(self, path: str, said: str = "") -> Response:
-        return RedirectResponse(
-            f"{self._base}{quote(path)}{f'?{urlencode(dict(said=said))}' * bool(said)}", 303
-        )
+    def _go(self, path: str, said: str) -> Response:
+        return RedirectResponse(f"{self._base}{quote(path)}?{urlencode({'said': said})}", 303)
 
     def _overview(self, values: _Values) -> Response:
         return self._page(
