@@ -25,3 +25,15 @@ def workspace(tmp_path):
     project = Project(tmp_path / "project")
     yield project
     project.close()
+
+
+@pytest.fixture
+def crontab(tmp_path, monkeypatch):
+    """The file behind a `crontab` on PATH that touches no real user's table."""
+    program, table = tmp_path / "bin" / "crontab", tmp_path / "table"
+    program.parent.mkdir(exist_ok=True)
+    read = f"cat '{table}' 2>/dev/null || {{ echo 'no crontab for you' >&2; exit 1; }}"
+    program.write_text(f"#!/bin/sh\nif [ \"$1\" = -l ]; then {read}; else cat > '{table}'; fi\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    return table

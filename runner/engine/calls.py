@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runner import agents
+from runner.agents import skills
 from runner.agents.contract import Answer, McpServer, Request
 from runner.core.config import AgentConfig, Config
 from runner.core.errors import RunnerError
@@ -75,7 +76,8 @@ class Calls:
         """Ask the job's agent, and then its fallbacks for as long as they are busy."""
         first = job.agent or self._config.default_agent
         main, answer = self._config.agents[first], None
-        deadline = time.monotonic() + job.seconds_allowed
+        deadline, workspace = time.monotonic() + job.seconds_allowed, self._context.workspace
+        skill_files = [skills.find(workspace, workspace.folder(job.cwd), name) for name in job.skills]
         for name in dict.fromkeys((first, *main.fallback)):
             if (agent := self._config.agents.get(name)) is None:
                 continue
@@ -85,6 +87,7 @@ class Calls:
             request = self._request(
                 prompt, cwd, deadline - time.monotonic(), permissions, "" if answer else job.model
             )
+            request.readable = tuple(path.parent for path in skill_files if path)
             request.mcp = self._mcp_server() if agents.takes_tools(agent) else None
             if answer is None and job.conversation != "fresh":
                 answer = self._converse(name, agent, request, job.conversation, owner)
