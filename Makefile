@@ -32,9 +32,12 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev
+.cache/peers/hermes/bin/hermes:
+	PYTHON=$(PYTHON) bash .ci/install-peers .cache/peers hermes
+
+bench: .venv/dev .cache/peers/hermes/bin/hermes
 	$(BIN)/python -m tests.benchmarks.week
-	$(BIN)/python -m tests.benchmarks.hermes
+	$(BIN)/python -m tests.benchmarks.hermes .cache/peers/hermes/bin/hermes
 	$(BIN)/python -m tests.benchmarks.features
 
 soak: .venv/dev

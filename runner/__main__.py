@@ -9,16 +9,20 @@ def main() -> int:
     args, given = sys.argv[1:], None
     if len(args) > 2 and args[0] in ("-w", "--workspace"):
         given, args = args[1], args[2:]
-    if args in (["tick"], ["tick", "--scheduled"]):
-        root = stamp.find_workspace(given)
-        if root and not sys.stdout.isatty() and stamp.skip_tick(root):
-            return 0
+    plain = args in (["tick"], ["tick", "--scheduled"])
+    if plain and (root := stamp.find_workspace(given)) and not sys.stdout.isatty() and stamp.skip_tick(root):
+        return 0
+    import gc
+
+    # Imports and parsing make many objects and no garbage, so the default pace only costs time.
+    gc.set_threshold(200_000)
+    if plain:
         from runner.cli.ticking import plain_tick
 
         return plain_tick(given, scheduled=len(args) == 2)
     from runner.cli.app import main
 
-    return main()
+    return main(args[0] if args else "")
 
 
 if __name__ == "__main__":

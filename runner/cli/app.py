@@ -1,5 +1,6 @@
 """The `runner` command."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,13 +10,6 @@ from runner.cli import common, cron, heartbeat, importing, message, output, seei
 from runner.cli.common import Json
 from runner.system.workspace import Workspace
 
-app = typer.Typer(
-    help="Make an AI agent proactive from plain files.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
 worktree = common.group("The worktrees that runs have left.")
 Scheduled = Annotated[bool, typer.Option("--scheduled", hidden=True)]
 
@@ -26,7 +20,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def options(
     workspace: Annotated[
         str, typer.Option("--workspace", "-w", metavar="DIR", help="Default: the nearest .octo.")
@@ -118,23 +111,41 @@ def remove_worktree(context: typer.Context, name: str) -> None:
     output.say(worktrees.remove(common.session(context), name) or "Removed.")
 
 
-for _command in (
-    *(setting_up.init, setting_up.install, setting_up.uninstall, setting_up.doctor, tick, serve),
-    *(seeing.status, seeing.lint, seeing.when, seeing.why, seeing.simulate, seeing.stats, seeing.journal),
-    *(message.inbox, activity, chat, mcp, ui, seeing.schema),
-):
-    app.command()(_command)
-app.command("import")(importing.command)
-for _name, _group in {
+_COMMANDS: dict[str, Callable[..., None]] = {
+    command.__name__: command
+    for command in (
+        *(setting_up.init, setting_up.install, setting_up.uninstall, setting_up.doctor, tick, serve),
+        *(seeing.status, seeing.lint, seeing.when, seeing.why, seeing.simulate, seeing.stats, seeing.journal),
+        *(message.inbox, activity, chat, mcp, ui, seeing.schema),
+    )
+} | {"import": importing.command}
+_GROUPS = {
     "cron": cron.app,
     "task": task.app,
+    "todo": task.app,
     "heartbeat": heartbeat.app,
     "message": message.app,
     "worktree": worktree,
-}.items():
-    app.add_typer(_group, name=_name)
-app.add_typer(task.app, name="todo", hidden=True)
+}
 
 
-def main() -> int:
-    return ticking.guarded(lambda: app(prog_name="runner"))
+def build(only: str = "") -> typer.Typer:
+    """typer inspects every command that it is given, so a known one is given alone."""
+    app = typer.Typer(
+        help="Make an AI agent proactive from plain files.",
+        callback=options,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only in _COMMANDS | _GROUPS else [*_COMMANDS, *_GROUPS]:
+        if name in _GROUPS:
+            app.add_typer(_GROUPS[name], name=name, hidden=name == "todo")
+        else:
+            app.command(name)(_COMMANDS[name])
+    return app
+
+
+def main(command: str) -> int:
+    return ticking.guarded(lambda: build(command)(prog_name="runner"))
