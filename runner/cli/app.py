@@ -116,7 +116,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     for command in (
         *(setting_up.init, setting_up.install, setting_up.uninstall, setting_up.doctor, tick, serve),
         *(seeing.status, seeing.lint, seeing.when, seeing.why, seeing.simulate, seeing.stats, seeing.journal),
-        *(message.inbox, activity, chat, mcp, ui, seeing.schema),
+        *(message.inbox, activity, message.hook, chat, mcp, ui, seeing.schema),
     )
 } | {"import": importing.command}
 _GROUPS = {

@@ -1,7 +1,8 @@
-"""`runner message` and `runner inbox`."""
+"""`runner message`, `inbox` and `hook`."""
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,7 @@ from runner.cli import common, output
 from runner.cli.common import Json
 from runner.core import dates
 from runner.core.message import plural
+from runner.system.workspace import NoWorkspace
 
 if TYPE_CHECKING:
     from runner.delivery.outbox import Waiting
@@ -123,3 +125,13 @@ def inbox(
         _show_waiting([item])
         output.say(f"{item.message.title}\n{item.message.text}\n".lstrip())
     return None if quiet or found.messages or found.undelivered else output.say("No new messages.")
+
+
+def hook(context: typer.Context, event: Annotated[str, typer.Argument(help="The hook's event.")]) -> None:
+    """For an agent CLI's prompt hook: mark you active, and hand it the new messages."""
+    from runner.ops import messages
+
+    # Exit status 2 would make the CLI drop the prompt, and most folders have no workspace.
+    with suppress(NoWorkspace):
+        if news := messages.for_conversation(common.session(context)):
+            output.as_json({"hookSpecificOutput": {"hookEventName": event, "additionalContext": news}})

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from runner.core import dates
 from runner.core.dates import DAY
 from runner.core.fields import entry
-from runner.core.job import digest
+from runner.core.job import Job, digest
 from runner.core.message import Message, capped, one_line, plain, plural
 from runner.core.outcome import Outcome, Result, advance, will_retry
 from runner.core.schedule import MAX_COUNTED
@@ -25,6 +25,13 @@ _CAUSES_A_DAY = 5
 def journal_line(world: World, name: str, word: str, text: str = "") -> str:
     when = f"{dates.local(world.now, world.zone):%Y-%m-%d %H:%M}"
     return f"- {when} {word} `{name}`{f': {plain(text)}' if text.strip() else ''}"
+
+
+def _is_an_event(job: Job) -> bool:
+    """Whether a success with nothing to say still gets a journal line. A quiet day leaves git clean."""
+    if job.source == "task" or (job.action == "command" and job.one_shot):
+        return True
+    return job.action == "command" and job.source == "cron" and not job.silent
 
 
 def notice(commit: Ledger, world: World, key: str, title: str, text: str, claim: Claim | None = None) -> None:
@@ -106,9 +113,7 @@ class Report:
         missed = f"({count} missed) " if due.missed and job.source != "check" else ""
         if outcome.status == "skipped" and outcome.text:
             self._log(job.id, "skipped", missed + outcome.text)
-        elif outcome.status == "ok" and (
-            outcome.text or job.source == "task" or job.action != "prompt" or missed
-        ):
+        elif outcome.status == "ok" and (outcome.text or missed or _is_an_event(job)):
             word = "reminded" if job.action == "remind" else "ok"
             self._log(self.name, word, missed + outcome.text)
 

@@ -67,11 +67,12 @@ class Context:
             self.config = self.config_file.config
         except BrokenFile as error:
             self.broken, self.config_file, self.config = error.problem, ConfigFile(""), self._last_route()
-        workspace.on_edit = None
         if self.config.git_commit:
             from runner.engine import git
 
             workspace.on_edit = partial(git.note_edit, workspace)
+        else:
+            workspace.on_edit = None
 
     def renewed(self) -> "Context":
         return Context(self.workspace, self.clock, self.environ, self.cache)

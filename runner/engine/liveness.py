@@ -82,9 +82,9 @@ def present(workspace: Workspace) -> set[str]:
     return {name.removesuffix(".pids") for name in os.listdir(folder)} if folder.is_dir() else set()
 
 
-def recover(context: Context, world: World, own: str) -> None:
+def recover(context: Context, world: World, own: str) -> list[Result]:
     """Report the runs of dead ticks as interrupted, and end what they left running. Hold the lock."""
-    claims = world.ledger.claims
+    claims, results = world.ledger.claims, []
     for name in ({claim.tick for claim in claims.values()} | present(context.workspace)) - {own}:
         runs = [claim for claim in claims.values() if claim.tick == name]
         commit, presence = Ledger(), Presence(context.workspace, name)
@@ -97,10 +97,12 @@ def recover(context: Context, world: World, own: str) -> None:
             processes.end_leftovers({claim.id for claim in runs}, presence.processes())
             for claim in runs:
                 if claim.mode != "baseline":
-                    Report(commit, interrupted(claim, "The tick that ran it died."), world).add()
+                    results.append(interrupted(claim, "The tick that ran it died."))
+                    Report(commit, results[-1], world).add()
             context.store.commit(commit, {"claims": [claim.id for claim in runs]})
         finally:
             presence.leave()
+    return results
 
 
 def _report_if_stuck(claim: Claim, commit: Ledger, world: World) -> None:

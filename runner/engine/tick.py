@@ -48,7 +48,13 @@ class TickReport(Struct):
 
     @property
     def ok(self) -> bool:
-        failed = any(o.failed or o.alert for result in self.results for o in result.outcomes.values())
+        failed = any(
+            outcome.failed
+            or outcome.alert
+            or (outcome.status == "later" and result.claim.mode != "scheduled")
+            for result in self.results
+            for outcome in result.outcomes.values()
+        )
         return not (failed or self.problems or self.errors)
 
 
@@ -166,7 +172,7 @@ class Tick:
 
     def _recover(self) -> None:
         world = self.context.world(ledger=open_ledger(self.context))
-        liveness.recover(self.context, world, self._presence.name)
+        self._announce(liveness.recover(self.context, world, self._presence.name))
 
     def _commit_results(self) -> None:
         if not self._uncommitted:

@@ -1,5 +1,6 @@
 """The files, the ledger and the plan at one instant; and taking a new plan into the ledger."""
 
+import shutil
 from collections.abc import Collection
 from copy import copy
 from itertools import islice
@@ -65,6 +66,9 @@ def take_in(context: Context, only: Collection[str] | None = None) -> View:
     lost = is_new and _mend_lost_state(context, view, commit)
     if only is None:
         drop = _outworn(view, _report_errors(view, commit))
+        for name in view.plan.forgotten:
+            for folder in (context.workspace.runs, context.workspace.state / "seen"):
+                shutil.rmtree(folder / name, ignore_errors=True)
     elif not lost:
         commit.jobs = {name: state for name, state in commit.jobs.items() if name in only}
     context.store.commit(commit, drop)

@@ -31,7 +31,7 @@ class Session:
         self.environ = dict(os.environ if environ is None else environ)
         self.run_id = self.environ.get(RUN_VARIABLE, "")
         """Set inside a scheduled run."""
-        self.origin = self.environ.get(CHAT_VARIABLE, "")
+        self.origin = "" if self.run_id else self.environ.get(CHAT_VARIABLE, "")
         """Set in a chat, to its target."""
         self.restricted = bool(untrusted or self.run_id or self.origin)
         self._cache: Cache = {}

@@ -85,7 +85,7 @@ def test_a_killed_tick_is_reported_and_its_processes_are_ended(workspace):
     tick.kill()
     tick.communicate()
     assert system.leftovers(workspace)
-    workspace.cli("tick", status=None)
+    workspace.cli("tick", status=1)
     assert [message.title for message in workspace.messages()] == ["job was interrupted"]
     assert workspace.lines("log") == ["started"]
     wait_for(lambda: not system.leftovers(workspace), 5)

@@ -183,3 +183,12 @@ def test_no_secret_reaches_a_message_a_record_or_the_journal(workspace, home):
     assert not [
         path for path in workspace.root.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()
     ]
+
+
+def test_a_job_that_has_been_gone_for_400_days_is_forgotten_with_its_records(workspace):
+    workspace.add_job("2027-03-01 09:00", id="once", command="echo fine")
+    workspace.tick("2027-03-01 09:00")
+    running.tick(workspace.at("2028-03-01 09:00").session)
+    assert logs.runs(workspace.session)
+    running.tick(workspace.at("2028-05-01 09:00").session)
+    assert not logs.runs(workspace.session) and not workspace.session.look().world.ledger.jobs

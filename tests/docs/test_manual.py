@@ -1,0 +1,70 @@
+"""The manual's examples work."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from runner.cli import app
+from runner.ops import health
+from tests.support import manual
+from tests.support.workspace import REPOSITORY
+
+FILES = ("config.toml", "cron.json", "tasks.md", "HEARTBEAT.md")
+SETTINGS = '[agents.main]\nkind = "claude"\n[channels]\nphone = "tgram://${TOKEN}/${CHAT}"\n'
+EXAMPLES = [
+    pytest.param(title or "config.toml", text, id=f"{page.name}-{number}")
+    for page in manual.PAGES
+    for number, (language, title, text) in enumerate(manual.examples(page))
+    if title in FILES or (language == "toml" and not title)
+]
+
+
+@pytest.mark.parametrize(("name", "text"), EXAMPLES)
+def test_each_workspace_example_lints_without_errors(workspace, name, text):
+    workspace.write("config.toml", SETTINGS)
+    workspace.write(name, text)
+    assert [str(problem) for problem in health.lint(workspace.session) if not problem.warning] == []
+    assert name == "config.toml" or workspace.session.look().loaded.jobs
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_the_walk_throughs_run(workspace, crontab, page):
+    workspace.write("config.toml", SETTINGS.replace('"claude"', '"command"\ncommand = ["true"]'))
+    blocks = (text for language, _, text in manual.examples(REPOSITORY / page) if language == "sh")
+    lines = [line for text in blocks for line in text.splitlines() if line.startswith("runner ")]
+    assert [workspace.cli(*shlex.split(line, comments=True)[1:]) for line in lines]
+
+
+def test_the_python_example_runs(workspace):
+    [code] = [
+        text for language, _, text in manual.examples(REPOSITORY / "docs/commands.md") if language == "python"
+    ]
+    done = subprocess.run([sys.executable, "-c", code], cwd=workspace.project, capture_output=True, text=True)
+    assert done.stdout == "hello: ok. hello\n['hello']\n"
+
+
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+def test_links_and_named_commands_exist(page):
+    text = page.read_text()
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text)
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', ' ')}$", path.read_text()), anchor
+    assert set(re.findall(r"`runner ([a-z]+)", text)) <= {*app._COMMANDS, *app._GROUPS}
+
+
+def test_the_kubernetes_manifests_fit_the_schema():
+    volume, job = yaml.safe_load_all((REPOSITORY / "templates/kubernetes/cronjob.yaml").read_text())
+    for manifest in (volume, job):
+        kubernetes_validate.validate(manifest, "1.33", strict=True)
+    assert job["spec"]["concurrencyPolicy"] == "Forbid"
+    job["spec"]["concurrency"] = "Forbid"
+    with pytest.raises(kubernetes_validate.ValidationError):
+        kubernetes_validate.validate(job, "1.33", strict=True)
