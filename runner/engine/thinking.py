@@ -48,7 +48,12 @@ class Thinking:
         self._woken: list[str] = []
 
     @property
-    def can_write(self) -> bool:
+    def may_have_written(self) -> bool:
+        """Nothing holds a `command` agent, or an allowed command, to reading."""
+        return self._may_write or self._agent.kind == "command" or bool(self._agent.allow)
+
+    @property
+    def _may_write(self) -> bool:
         return (self._job.permissions or self._agent.permissions) != "read"
 
     def triage(self, items: list[Due], cwd: Path) -> dict[str, Outcome]:
@@ -93,7 +98,7 @@ class Thinking:
         job, self._woken = self._job, [due.job.id for due in items]
         conditional = bool(job.condition) and not self._claim.is_beat and self._claim.mode != "forced"
         prompt = self._result.sections["Prompt"] = self._prompt(items, cwd, conditional)
-        before = Definitions(self._context) if self.can_write else None
+        before = Definitions(self._context) if self._may_write else None
         try:
             answer = self._calls.ask(job, prompt, cwd, HEARTBEAT if self._claim.is_beat else job.id)
         except OverBudget as error:

@@ -38,7 +38,10 @@ class Secrets:
         if (path := user_folder() / "env").exists():
             from dotenv import dotenv_values
 
-            values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+            try:
+                values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
+            except UnicodeDecodeError:
+                raise RunnerError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
             self._stored = {name: value for name, value in values.items() if value is not None}
         self.env = self._stored | dict(os.environ if environ is None else environ)
         """What shell lines get."""

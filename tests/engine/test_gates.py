@@ -6,6 +6,9 @@ from itertools import count
 
 import pytest
 
+from runner.agents.driver import toml
+from tests.support.agent_binaries import agent_table
+from tests.support.model_server import ModelServer
 from tests.support.workspace import instant
 
 
@@ -145,13 +148,29 @@ def test_a_jobs_own_edits_do_not_wake_it_but_are_part_of_the_next_evidence(works
     assert "new: notes/during" in workspace.texts()[1] and "notes/a" not in workspace.texts()[1]
 
 
-def test_a_file_that_arrives_during_a_read_only_run_is_not_missed(workspace, agent, beat):
-    agent.reply = lambda _: str(workspace.write("../inbox/late", "late"))
+def test_a_file_that_arrives_during_a_read_only_run_is_not_missed(workspace, beat, tmp_path):
+    class Model(ModelServer):
+        def take(self, seen):
+            workspace.write("../inbox/late", "late")
+            return super().take(seen)
+
+    with Model() as model:
+        table = toml({"main": agent_table("api-openai", model, tmp_path)})
+        workspace.configure(f"triage = false\nagents = {table}")
+        check(workspace, "watch: inbox")
+        beat()
+        workspace.write("../inbox/first", "first")
+        beat(3)
+    assert ["new: inbox/late" in seen.text for seen in model.requests] == [False, True]
+
+
+def test_a_command_agents_own_edits_do_not_wake_it(workspace, agent, beat):
+    agent.reply = lambda _: str(workspace.write("../inbox/sorted", str(workspace.now)))
     check(workspace, "watch: inbox")
     beat()
     workspace.write("../inbox/first", "first")
     beat(3)
-    assert ["new: inbox/late" in prompt for prompt in agent.prompts] == [False, True]
+    assert len(agent.prompts) == 1
 
 
 def test_all_gates_must_agree_and_evidence_waits_for_them(workspace, agent, beat):
