@@ -35,11 +35,14 @@ class View(Struct):
 
 def look(context: Context) -> View:
     """For commands that only show things: no lock is taken, and nothing is written."""
+    return _view(context, peek_ledger(context))
+
+
+def peek_ledger(context: Context) -> Ledger:
     try:
-        ledger = context.store.read()
+        return context.store.read()
     except Damaged:
-        ledger = Ledger()
-    return _view(context, ledger)
+        return Ledger()
 
 
 def _view(context: Context, ledger: Ledger) -> View:

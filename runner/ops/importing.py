@@ -1,19 +1,16 @@
 """Bringing in the jobs of another scheduler."""
 
 import os
-from contextlib import suppress
 from datetime import tzinfo
 from pathlib import Path
 
 from runner.core.errors import RunnerError
-from runner.core.state import Ledger
-from runner.engine.context import Context
-from runner.engine.view import take_in
+from runner.engine.context import Context, host_zone
+from runner.engine.view import peek_ledger, take_in
 from runner.importers.moving import move_in
 from runner.importers.report import Report
 from runner.ops import limits, writing
 from runner.ops.session import Session
-from runner.system.store import Damaged
 
 
 def run(session: Session, path: str | os.PathLike[str], *, tool: str = "", dry_run: bool = False) -> Report:
@@ -32,9 +29,6 @@ def run(session: Session, path: str | os.PathLike[str], *, tool: str = "", dry_r
 
 
 def _move(context: Context, path: Path, tool: str, *, dry_run: bool) -> Report:
-    ledger = Ledger()
-    with suppress(Damaged):
-        ledger = context.store.read()
     return move_in(
         context.workspace,
         path,
@@ -44,16 +38,14 @@ def _move(context: Context, path: Path, tool: str, *, dry_run: bool) -> Report:
         zone=context.zone,
         host=_host_zone(context),
         now=context.clock(),
-        ledger=ledger.jobs,
+        ledger=peek_ledger(context).jobs,
         env=context.environ,
     )
 
 
 def _host_zone(context: Context) -> tzinfo:
     """The other tool knew nothing of the workspace's zone, which serves only if the host's is unclear."""
-    import tzlocal
-
     try:
-        return tzlocal.reload_localzone()
-    except (LookupError, ValueError):
+        return host_zone()
+    except RunnerError:
         return context.zone
