@@ -50,11 +50,12 @@ class Cron(Struct, frozen=True, cache_hash=True):
         options = Options()
         options.use_24hour_time_format = True
         options.locale_code = "en_US"
-        minute, hour, day, month, weekday = self.expression.upper().split()
-        if weekday != "*":
-            weekday = _as_ranges(_expand(weekday.lower().removeprefix("+"), "weekday"))
+        minute, hour, _, month, weekday = map(_spoken, self.walks[0].split(), _FIELDS)
+        day, either = _spoken(self.walks[-1].split()[2], "day"), len(self.walks) > 1
+        if either and "*" in (day, weekday):
+            day = weekday = "*"
         words = str(get_description(f"{minute} {hour} {day} {month} {weekday}", options))
-        if len(self.walks) == 1:
+        if not either:
             words = words.replace(", or on ", ", only on ").replace(", or ", ", ")
         return words[0].lower() + words[1:]
 
@@ -120,8 +121,18 @@ def _day_exists(day: str, month: str) -> bool:
     return int(day.split(",")[0]) <= longest
 
 
-def _as_ranges(values: str) -> str:
+def _spoken(values: str, name: str) -> str:
+    """An expanded field in the shortest form whose description is true: `*/45` is not every 45 minutes."""
+    if values == "*" or values.endswith("L"):
+        return values
+    low, high = (0, 6) if name == "weekday" else _FIELDS[name]
     numbers = [int(value) for value in values.split(",")]
+    if len(numbers) == high - low + 1:
+        return "*"
+    step = (high + 1) // len(numbers)
+    even = name in ("minute", "hour") and numbers == list(range(0, high + 1, step))
+    if even and len(numbers) > (1 if name == "minute" else 2) and step * len(numbers) == high + 1:
+        return f"*/{step}"
     unbroken = len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1
     return f"{numbers[0]}-{numbers[-1]}" if unbroken else values
 

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Struct
 
 from runner.core.errors import Invalid
+from runner.core.message import one_line
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 DEFAULT_CLOCK = time(9)
@@ -28,6 +29,9 @@ _UNITS = {
 }
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,6})?|an? ) ?([a-z]+)(?:,? (?:and )?)?")
 _LONGEST = 100 * 365 * DAY
+_LONGEST_MOMENT = 100
+_LOOK_ALIKES = str.maketrans("‐‑‒−", "----", "\u200b\u200e\u200f\u2060\ufeff")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:")
 CLOCK = r"noon|midnight|\d{1,2}(?:[:.]\d\d)?(?::\d\d)? ?[ap]\.?m\.?|\d{1,2}:\d\d(?::\d\d)?"
 _CLOCK_PARTS = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::(\d\d))? ?(?:([ap])\.?m\.?)?")
 _CLOCK_AT_END = re.compile(rf"(.*?),? (?:(?:at |@ ?)?({CLOCK})|at (\d{{1,2}}))")
@@ -38,16 +42,22 @@ _WORD_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 def tidy(text: str) -> str:
     """Lower case, ASCII digits and colons, single spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+    return " ".join(text.lower().split())
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 @lru_cache(maxsize=1024)
 def parse_zone(name: str) -> ZoneInfo:
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
-    for known in available_timezones():
-        if known.lower() == name.strip().lower():
-            return ZoneInfo(known)
+    if known := _zone_names().get(tidy(name).replace(" ", "_")):
+        return ZoneInfo(known)
     raise Invalid(f'"{name}" is not a time zone. Write a name such as Europe/Berlin or UTC.')
 
 
@@ -168,7 +178,11 @@ def parse_hours(text: str) -> Hours:
     ends = re.split(r" ?(?:[-–—~]|\bto\b) ?", tidy(text))
     if len(ends) != 2:
         raise Invalid(f'"{text}" is not a range of hours. Write it like 08:00-22:00.')
-    return Hours(parse_clock(ends[0]), parse_clock("0" if ends[1] == "24" else ends[1]))
+    start, end = parse_clock(ends[0]), parse_clock("0" if ends[1] == "24" else ends[1])
+    # "1-5pm" starts in the afternoon; "9-5pm" and "08:00-10pm" do not.
+    if re.fullmatch(r"[1-9]\d?", ends[0]) and "p" in ends[1] and start.hour + 12 < end.hour:
+        start = start.replace(hour=start.hour + 12)
+    return Hours(start, end)
 
 
 class Moment(Struct, frozen=True):
@@ -208,16 +222,20 @@ class Moment(Struct, frozen=True):
 def parse_moment(text: str) -> Moment:
     moment = read_moment(text)
     if moment is None:
-        raise Invalid(f'"{text}" is not a date or time. Write it like 2027-04-15 09:00 or "in 2h".')
+        shown = one_line(text, _LONGEST_MOMENT)
+        raise Invalid(f'"{shown}" is not a date or time. Write it like 2027-04-15 09:00 or "in 2h".')
     return moment
 
 
 def read_moment(text: str) -> Moment | None:
     """None if the text is no date at all; an error if it is an ambiguous or impossible one."""
-    clean = tidy(text).removeprefix("[[").replace("]]", "").removeprefix("on ")
-    if re.match(r"\d{4}-\d\d-\d\d[t ]\d\d:", clean):
+    clean = tidy(text).removeprefix("[[").replace("]]", "").removeprefix("on ").replace("–", "-")
+    if len(clean) > _LONGEST_MOMENT:
+        return None
+    if _ISO_TIME.match(clean):
         with suppress(ValueError):
-            wall = datetime.fromisoformat(re.sub(r" ?(utc|z)$", "+00:00", clean).upper())
+            zoned = re.sub(r" ?(utc|z)$", "+00:00", clean) if clean[-1] in "cz" else clean
+            wall = datetime.fromisoformat(zoned.upper())
             return _absolute(wall, wall.time(), text)
     if clean == "now":
         return Moment(delay=0)
@@ -231,12 +249,15 @@ def read_moment(text: str) -> Moment | None:
         day, clock = match[1].strip(), parse_clock(match[2] or match[3])
     if not day:
         return None if clock is None else Moment(clock=clock)
+    day_end = int("24:00" in clean or (day == "today" and "midnight" in clean))
     if day in ("today", "tomorrow"):
-        return Moment(days_ahead=int(day == "tomorrow"), clock=clock)
+        return Moment(days_ahead=int(day == "tomorrow") + day_end, clock=clock)
     if (weekday := name_index(day.removeprefix("next "), WEEKDAYS)) is not None:
-        return Moment(weekday=weekday, clock=clock)
-    found = _read_date(day, text)
-    return _absolute(datetime.combine(found, clock or DEFAULT_CLOCK), clock, text) if found else None
+        return Moment(weekday=(weekday + day_end) % 7, clock=clock)
+    if not (found := _read_named_date(day, text)):
+        return None
+    wall = datetime.combine(found, DEFAULT_CLOCK if clock is None else clock)
+    return _absolute(wall + timedelta(day_end * (found < date.max)), clock, text)
 
 
 def _absolute(wall: datetime, clock: time | None, text: str) -> Moment:
@@ -245,15 +266,27 @@ def _absolute(wall: datetime, clock: time | None, text: str) -> Moment:
     return Moment(wall=wall, clock=clock)
 
 
+def _read_named_date(day: str, text: str) -> date | None:
+    """A date that may have its weekday before or after it. The two must agree."""
+    words, weekday = day.split(), None
+    for end in (0, -1):
+        if len(words) > 1 and (named := name_index(words[end].strip("(),"), WEEKDAYS)) is not None:
+            weekday = named
+            del words[end]
+    found = _read_date(" ".join(words).rstrip(","), text)
+    if found and weekday not in (None, found.weekday()):
+        raise Invalid(f'"{text}" names the wrong weekday: {found} is a {WEEKDAYS[found.weekday()].title()}.')
+    return found
+
+
 def _read_date(day: str, text: str) -> date | None:
     if re.fullmatch(r"\d{4}-\d\d-\d\d", day):
         try:
             return date.fromisoformat(day)
         except ValueError:
             raise Invalid(f'"{text}" is not a day in the calendar.') from None
-    first, _, rest = day.partition(" ")
-    if name_index(first.rstrip(","), WEEKDAYS) is not None:
-        day = rest
+    if not re.search(r"\d{4}", day):
+        return None
     if match := re.fullmatch(r"(\d{1,2})[/-](\d{1,2})[/-](\d{4})", day):
         return _either_order(int(match[1]), int(match[2]), int(match[3]), text)
     words = " ".join(re.sub(r"(?<=\d)(st|nd|rd|th)\b|\bof\b|[,.]|(?<=\bsep)t\b", " ", day).split())

@@ -1,5 +1,6 @@
 """From keys and values as people write them to a valid Job."""
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -16,10 +17,13 @@ Fields = dict[str, Any]
 """One entry: keys as in cron.json."""
 
 MAX_TEXT = 100_000
+MAX_DEPTH = 20
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
 
+@lru_cache(maxsize=4096)
 def fold(key: str) -> str:
     """A key without case or separators."""
     return re.sub(r"[\s_.-]", "", dates.tidy(key))
@@ -34,18 +38,35 @@ def read_text(value: object) -> str:
         raise Invalid(f"is longer than {MAX_TEXT:,} characters.")
     if "\0" in value:
         raise Invalid("holds a NUL character.")
+    if not value.isascii() and _HALF_CHARACTER.search(value):
+        raise Invalid("holds half of a character (a lone surrogate).")
     return value.strip()
 
 
+def _as_text(value: object) -> str:
+    """The value of an unknown key, as the agent is shown it."""
+    if isinstance(value, str):
+        return value
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = (item for item in level if isinstance(item, dict | list))
+        level = [inner for item in nested for inner in (item.values() if isinstance(item, dict) else item)]
+    if level:
+        raise Invalid(f"is nested more than {MAX_DEPTH} levels deep.")
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+
+
 def read_flag(value: object) -> bool:
-    word = str(value).strip().lower()
+    if isinstance(value, bool):
+        return value
+    word = dates.tidy(str(value))
     if word not in _YES + _NO:
         raise Invalid(f'is "{value}", but must be true or false.')
     return word in _YES
 
 
 def read_list(value: object) -> tuple[str, ...]:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return tuple(filter(None, map(read_text, value)))
     # A comma inside a URL has no space after it.
     text = read_text(value)
@@ -56,12 +77,15 @@ def read_list(value: object) -> tuple[str, ...]:
 
 
 def _tags(value: object) -> tuple[str, ...]:
-    return tuple(tag.lstrip("#") for item in read_list(value) for tag in re.split(r"\s+#", item))
+    tags = read_list(value)
+    if "#" in "".join(tags):
+        return tuple(tag.strip().lstrip("#") for item in tags for tag in re.split(r"\s#", item))
+    return tags
 
 
 def _count(least: int) -> Callable[[object], int]:
     def read(value: object) -> int:
-        text = str(value).strip()
+        text = str(value).strip().removesuffix(".0")
         if not re.fullmatch(r"\d{1,9}", text) or int(text) < least:
             raise Invalid(f'is "{value}", but must be a whole number, {least} or more.')
         return int(text)
@@ -73,7 +97,7 @@ def _choice(*choices: str, **synonyms: str) -> Callable[[object], str]:
     known = {choice.lower(): choice for choice in choices} | synonyms
 
     def read(value: object) -> str:
-        if (word := str(value).strip().lower()) not in known:
+        if (word := dates.tidy(str(value))) not in known:
             raise Invalid(f'is "{value}", but must be {", ".join(choices[:-1])} or {choices[-1]}.')
         return known[word]
 
@@ -124,8 +148,11 @@ _ATTRIBUTES = dict(zip(JobSpec.__struct_encode_fields__, JobSpec.__struct_fields
 KEYS = tuple(_ATTRIBUTES)
 _FOLDED = {fold(key): key for key in KEYS} | {"tz": "timezone", "tag": "tags", "skill": "skills"}
 _FOLDED |= {"enabled": "enabled", "permission": "permissions"}
+_BY_KEY = {key: (attribute, _READERS.get(key, read_text)) for key, attribute in _ATTRIBUTES.items()}
+_BY_KEY["enabled"] = ("paused", lambda value: not read_flag(value))
 # Everyday keys that happen to lie close to a known one.
 _NO_TYPOS = {"comment", "comments", "context", "mode", "agenda", "reminder", "original", "time", "prior"}
+_NO_TYPOS |= {"problem", "creator", "reaction", "stats"}
 
 
 @lru_cache(maxsize=4096)
@@ -146,25 +173,24 @@ def read_fields(fields: Mapping[str, object]) -> dict[str, Any]:
     """Check each field on its own; the result is keyed by Job's attributes."""
     values: dict[str, Any] = {}
     for spelled, value in fields.items():
-        key = spelled if spelled in _ATTRIBUTES else known_key(spelled)
-        if key is None:
-            text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            values.setdefault("extra", {})[spelled] = text
-        elif value is not None and value != "":
-            try:
-                if key == "enabled":
-                    key, value = "paused", not read_flag(value)
-                if _ATTRIBUTES[key] in values:
+        known = _BY_KEY.get(spelled) or _BY_KEY.get(known_key(spelled) or "")
+        try:
+            if known is None:
+                name, text = (_HALF_CHARACTER.sub("\ufffd", part) for part in (spelled, _as_text(value)))
+                values.setdefault("extra", {})[name] = text
+            elif value is not None and value != "":
+                attribute, read = known
+                if attribute in values:
                     raise Invalid("is given twice.")
-                values[_ATTRIBUTES[key]] = _READERS.get(key, read_text)(value)
-            except Invalid as error:
-                raise Invalid(f"{spelled} {error}", spelled) from None
+                values[attribute] = read(value)
+        except Invalid as error:
+            raise Invalid(f"{spelled} {error}", spelled) from None
     return values
 
 
 def build_job(fields: Mapping[str, object], **place: Any) -> Job:
     """The Job that an entry describes. `place` sets the attributes that Job adds to JobSpec."""
-    job = Job(**read_fields(fields), **place)
+    job = Job(**(read_fields(fields) | place))
     if bool(job.prompt) + bool(job.command) + bool(job.remind) != 1:
         raise Invalid("a job needs exactly one of prompt, command and remind.")
     if job.source == "cron" and not (job.schedule or job.after):

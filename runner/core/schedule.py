@@ -44,13 +44,20 @@ class Steps(Struct, frozen=True):
     months: int
     clock: time
     start: date | None = None
+    weekday: int | None = None
 
     def next_after(self, after: float, zone: tzinfo, anchor: float) -> float | None:
         start = self.start or dates.local(anchor, zone).date()
+        if self.weekday is not None:
+            start += timedelta((self.weekday - start.weekday()) % 7)
         elapsed = (dates.local(after, zone).date() - start).days
         steps = count(max(0, elapsed // (self.days or 31 * self.months) - 1))
         passes = (dates.instant(datetime.combine(self._day(start, n), self.clock), zone) for n in steps)
-        return next(at for at in passes if at > after)
+        try:
+            return next(at for at in passes if at > after)
+        except (ValueError, OverflowError):
+            # The calendar ends with the year 9999.
+            return None
 
     def _day(self, start: date, steps: int) -> date:
         if self.days:
@@ -62,7 +69,8 @@ class Steps(Struct, frozen=True):
         amount, unit = (self.days, "day") if self.days else (self.months, "month")
         if amount % (size := 7 if self.days else 12) == 0:
             amount, unit = amount // size, "week" if self.days else "year"
-        return f"every {unit if amount == 1 else f'{amount} {unit}s'} at {self.clock:%H:%M}"
+        day = "" if self.weekday is None else f" on {WEEKDAYS[self.weekday].title()}"
+        return f"every {unit if amount == 1 else f'{amount} {unit}s'}{day} at {self.clock:%H:%M}"
 
 
 class Once(Struct, frozen=True):
@@ -93,24 +101,27 @@ _ADVERBS = {
 _DAY_PARTS = {"morning": time(9), "afternoon": time(14), "evening": time(18), "night": time(22)}
 _PERIODS = {"day": (1, 0), "week": (7, 0), "month": (0, 1), "quarter": (0, 3), "year": (0, 12)}
 _PERIOD_STARTS = {(1, 0): "* * *", (7, 0): "* * 1", (0, 1): "1 * *", (0, 3): "1 1,4,7,10 *", (0, 12): "1 1 *"}
-_DAY_SETS = {"weekday": "1-5", "workday": "1-5", "weekend": "0,6"}
-_AND = r",? and |, ?| ?& ?"
+_DAY_SETS = {**dict.fromkeys(("weekday", "workday", "business day", "working day"), "1-5"), "weekend": "0,6"}
+_AND = r",? and |, ?| ?[&/] ?"
+_CRON = re.compile(r"[\d*][\d*,/-]* [\d*][\d*,/-]*( [\w*,/?+#-]+){2,5}")
+_CLOCK_FIRST = re.compile(rf"(?:at )?({dates.CLOCK}|\d\d?),? ((?:every|each|on|daily|week)\w*\b.*)")
 _CLOCKS = re.compile(rf"(.+?),? (?:at |@ ?)(.+)|(.+?),? ({dates.CLOCK})")
 
 
 @lru_cache(maxsize=32768)
 def parse_schedule(text: str, due: Moment | None = None) -> Schedule:
     """Read a schedule. A task's `due` fills in what the words leave open: the day and the time."""
-    clean = dates.tidy(text).strip("`")
+    # Markdown editors put a backslash before each asterisk.
+    clean = dates.tidy(text).strip("`").replace("\\*", "*")
     if len(clean) > MAX_LENGTH:
         raise Invalid(f"is longer than {MAX_LENGTH} characters.")
-    if clean in MACROS or re.fullmatch(r"[\d*][\d*,/-]* [\d*][\d*,/-]*( [\w*,/?+#-]+){2,5}", clean):
-        try:
+    try:
+        if clean in MACROS or _CRON.fullmatch(clean):
             return parse_cron(clean)
-        except Invalid as error:
-            raise Invalid(f'"{text}": {error}.') from None
-    if recurring := _recurring(clean, due if due and due.wall else None):
-        return recurring
+        if not clean[:4].isdigit() and (recurring := _recurring(clean, due if due and due.wall else None)):
+            return recurring
+    except Invalid as error:
+        raise Invalid(f'"{text}": {str(error).removesuffix(".")}.') from None
     if moment := dates.read_moment(clean.removeprefix("once ")):
         return Once(moment)
     raise Invalid(
@@ -120,7 +131,9 @@ def parse_schedule(text: str, due: Moment | None = None) -> Schedule:
 
 
 def _recurring(text: str, due: Moment | None) -> Schedule | None:
-    first, _, rest = text.partition(" ")
+    if match := _CLOCK_FIRST.fullmatch(text):
+        text = f"{match[2]} at {match[1]}"
+    first, _, rest = re.sub(r"\bhalf(?: an)?[ -]hour$", "30m", text).partition(" ")
     if first in _ADVERBS:
         first, rest = "every", f"{_ADVERBS[first]} {rest}".strip()
     explicit = first in ("every", "each")
@@ -129,7 +142,7 @@ def _recurring(text: str, due: Moment | None) -> Schedule | None:
     seconds = dates.read_duration(f"1 {length}" if length in ("second", "minute", "hour") else length)
     if seconds is not None:
         if seconds < 1:
-            raise Invalid(f'"{text}" is shorter than a second.')
+            raise Invalid("that is shorter than a second")
         if anchored:
             return Every(seconds, dates.parse_moment(start))
         if due and seconds % DAY == 0:
@@ -143,30 +156,41 @@ def _recurring(text: str, due: Moment | None) -> Schedule | None:
         clocks = [dates.parse_clock(word) for word in re.split(_AND, match[2] or match[4])]
     if part := next((part for part in _DAY_PARTS if phrase.endswith(part)), None):
         phrase = phrase.removesuffix(part).strip() or "day"
-        evening = [c.replace(hour=c.hour + 12) if 0 < c.hour < 12 else c for c in clocks]
-        plain = part == "morning" or re.search(r"\d ?am", text) or (part == "night" and _small(clocks))
-        clocks = (clocks if plain else evening) or [_DAY_PARTS[part]]
+        if not re.search(r"\d ?[ap]\.?m", text):
+            clocks = [_in_day_part(clock, part) for clock in clocks]
+        if part == "night" and phrase != "day" and any(clock.hour < 6 for clock in clocks):
+            raise Invalid("that could be early on that day or on the next. Name the day on which it falls")
+        clocks = clocks or [_DAY_PARTS[part]]
     if match := re.fullmatch(r"(?:([1-9]\d{0,2}) )?(day|week|month|quarter|year)s?", phrase):
         days, months = (size * int(match[1] or 1) for size in _PERIODS[match[2]])
         return _periodic(days, months, clocks, due)
     if match := re.fullmatch(r"month on (?:the |day )?(?:(\d{1,2})(?:st|nd|rd|th)?|last(?: day)?)", phrase):
         return _cron_at(clocks, f"{match[1] or 'l'} * *", due)
-    weekdays = _weekdays(phrase.removeprefix("week on "))
+    match = re.fullmatch(r"([2-9]|[1-9]\d) (?:weeks on )?(\w+?)s?", phrase)
+    if match and (weekday := dates.name_index(match[2], WEEKDAYS)) is not None:
+        return _periodic(7 * int(match[1]), 0, clocks, due, weekday)
+    weekdays = _weekdays(phrase.removeprefix("1 ").removeprefix("week on "))
     return _cron_at(clocks, f"* * {weekdays}", due) if weekdays else None
 
 
-def _small(clocks: list[time]) -> bool:
-    return all(clock.hour < 6 for clock in clocks)
+def _in_day_part(clock: time, part: str) -> time:
+    """`every night at 11` is 23:00, `at 12` midnight and `at 2` 02:00."""
+    if clock.hour == 12 and part in ("evening", "night"):
+        return clock.replace(hour=0)
+    earliest = {"morning": 12, "night": 6}.get(part, 1)
+    return clock.replace(hour=clock.hour + 12) if earliest <= clock.hour < 12 else clock
 
 
-def _periodic(days: int, months: int, clocks: list[time], due: Moment | None) -> Schedule:
+def _periodic(
+    days: int, months: int, clocks: list[time], due: Moment | None, weekday: int | None = None
+) -> Schedule:
     if (days, months) in _PERIOD_STARTS and (not due or days == 1):
         return _cron_at(clocks, _PERIOD_STARTS[days, months], due)
     if len(clocks) > 1:
-        raise Invalid("has several times of day, which only a daily or weekday schedule can have.")
+        raise Invalid("only a daily or weekday schedule can have several times of day")
     wall = due.wall if due else None
     clock = clocks[0] if clocks else wall.time() if wall else DEFAULT_CLOCK
-    return Steps(days, months, clock, wall.date() if wall else None)
+    return Steps(days, months, clock, wall.date() if wall else None, weekday)
 
 
 def _weekdays(phrase: str) -> str | None:
@@ -178,14 +202,15 @@ def _weekdays(phrase: str) -> str | None:
         elif None in ends or len(ends) > 2:
             return None
         else:
-            fields.append("-".join(str(end + 1) for end in ends if end is not None))
+            span = "-".join(str(end + 1) for end in ends if end is not None)
+            fields.append(span if span[0] <= span[-1] else f"{span[0]}-7,1-{span[-1]}")
     return ",".join(fields)
 
 
 def _cron_at(clocks: list[time], days: str, due: Moment | None) -> Cron:
     times = clocks or [due.wall.time() if due and due.wall else DEFAULT_CLOCK]
     if len({clock.minute for clock in times}) > 1:
-        raise Invalid("has times with different minutes. Make one job for each time.")
+        raise Invalid("the times have different minutes. Make one job for each time")
     hours = ",".join(str(clock.hour) for clock in times)
     return parse_cron(f"{times[0].minute} {hours} {days}", timed=bool(clocks))
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -10,11 +11,14 @@ from msgspec import Struct
 from runner.core import dates
 from runner.core.config import AgentConfig, Budget, Chat, Config, Mcp
 from runner.core.errors import BrokenFile, Invalid, Problem, suggestion
-from runner.core.fields import fold
+from runner.core.fields import MAX_DEPTH, fold
 
 LABEL = "config.toml"
 _TABLES: dict[str, type[Struct]] = {"budget": Budget, "chat": Chat, "mcp": Mcp}
 _LISTS = ("deliver", "tasks", "allow", "fallback")
+MAX_SIZE, MAX_AGENTS = 1_000_000, 200
+# tomllib takes time quadratic in the number of a key's parts.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
 
 class ConfigFile:
@@ -28,7 +32,9 @@ class ConfigFile:
         agents = raw.pop("agents", {})
         if not isinstance(agents, dict):
             raise self._error("agents", "agents must be tables, like [agents.main].")
-        for key in _TABLES.keys() & raw.keys():
+        if len(agents) > MAX_AGENTS:
+            raise BrokenFile(LABEL, 0, f"has more than {MAX_AGENTS} agents.")
+        for key in sorted(_TABLES.keys() & raw.keys()):
             raw[key] = self._spelled(raw[key], _TABLES[key], key)
         self.config = config = self._convert(raw, Config, "")
         config.agent = config.agent or next(iter(agents), "")
@@ -47,16 +53,23 @@ class ConfigFile:
                 raise self._error(key, f"{key} {error}") from None
 
     def line_of(self, key: str, table: str = "") -> int:
-        lines = self.text.split("\n")
-        start = next((i for i, line in enumerate(lines) if table and fold(f"[{table}]") in fold(line)), 0)
-        found = (
-            i for i in range(start, len(lines)) if re.match(rf'\[*"?{re.escape(fold(key))}\b', fold(lines[i]))
-        )
+        lines, header = self._folded, fold(f"[{table}]")
+        start = next((i for i, line in enumerate(lines) if table and line.startswith(header)), 0)
+        opening = re.compile(rf'\[*"?{re.escape(fold(key)[:100])}\b')
+        found = (i for i in range(start, len(lines)) if key and opening.match(lines[i]))
         return next(found, start if table else -1) + 1
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [fold(line[:200]) for line in self.text.split("\n")]
 
     def _toml(self) -> dict[str, Any]:
         if not self.text.strip():
             return {}
+        if len(self.text) > MAX_SIZE:
+            raise BrokenFile(LABEL, 0, f"is longer than {MAX_SIZE:,} characters.")
+        if deep := _DEEP_KEY.search(self.text):
+            raise BrokenFile(LABEL, self.text.count("\n", 0, deep.start()) + 1, "is nested too deeply.")
         import tomllib
 
         try:
@@ -67,6 +80,12 @@ class ConfigFile:
             cause, _, place = str(error).partition(" (at ")
             line = int(match[0]) if (match := re.search(r"\d+", place)) else self.text.count("\n") + 1
             hint = " Text needs straight quotes; true and false are in lower case." * ("value" in cause)
+            if "\r" in self.text.replace("\r\n", ""):
+                hint = " Save it with LF or CRLF line ends."
+            elif "\\" in cause or "hex" in cause:
+                hint = " Write a backslash twice, or put the text in 'single quotes'."
+            elif self.text.lstrip().startswith("```"):
+                hint = " Take out the lines of the code fence."
             raise BrokenFile(
                 LABEL, line, f"is not valid TOML: {cause[0].lower()}{cause[1:]}.{hint}"
             ) from None
@@ -113,12 +132,14 @@ class ConfigFile:
             if key == "channels" and isinstance(value, dict):
                 for name in value.keys() & {"deliver", "timezone", "agent", "triage", "quiet_hours"}:
                     raise self._error(name, f'"{name}" is no channel. Move it above the first [table].', key)
+            if key in result:
+                raise self._error(written, f"{key} is given twice.", table)
             result[key] = [value] if key in _LISTS and isinstance(value, str | int) else value
         return result
 
     def _convert(self, raw: dict[str, Any], shape: type[Any], table: str) -> Any:
         try:
-            return msgspec.convert(raw, shape)
+            return msgspec.convert(raw, shape, strict=False)
         except msgspec.ValidationError as error:
             cause, _, path = str(error).partition(" - at `$.")
             key = re.sub(r"\[.*|`", "", path).rpartition(".")[2]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -16,6 +17,7 @@ LABEL = "cron.json"
 VERSION = 1
 EMPTY = '{"version": 1, "jobs": []}\n'
 _SPACE = re.compile(r"[ \t\r\n]*")
+_UNFOLDED = re.compile(r"\{[ \t]*[\r\n]+([ \t]*)")
 _SEPARATOR = re.compile(r"[ \t\r\n]*(,?)[ \t\r\n]*")
 
 
@@ -29,8 +31,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) == len(pairs):
         return found
-    repeated, keys = _Repeated(found), [key for key, _ in pairs]
-    repeated.key = next(key for key in keys if keys.count(key) > 1)
+    repeated = _Repeated(found)
+    repeated.key = Counter(key for key, _ in pairs).most_common(1)[0][0]
     return repeated
 
 
@@ -79,16 +81,15 @@ class CronFile:
         }
         lead = text[self._open : spans[0][0]] if spans else f"{end}  "
         tail = text[spans[-1][1] : self._close] if spans else end
-        indent = lead.rpartition("\n")[2] if "\n" in lead else ""
-        unfolded = bool(spans) and text[spans[0][0] + 1] in "\r\n"
+        indent = lead.rpartition(end[-1])[2] if end[-1] in lead else ""
+        unfolded = _UNFOLDED.match(text, spans[0][0]) if spans else None
+        step = unfolded[1].removeprefix(indent) if unfolded else None
         gaps = {id(e): text[a[1] : b[0]] for e, a, b in zip(self.entries[1:], spans, spans[1:], strict=False)}
         parts: list[str] = []
         for entry in entries:
             parts.append(gaps.get(id(entry), f",{lead or ' '}") if parts else lead)
             if (part := written.get(id(entry))) is None:
-                part = json.dumps(entry, ensure_ascii=False, indent=2 if unfolded else None).replace(
-                    "\n", end + indent
-                )
+                part = json.dumps(entry, ensure_ascii=False, indent=step).replace("\n", end + indent)
             parts.append(part)
         return f"{text[: self._open]}{''.join(parts)}{tail if entries else ''}{text[self._close :]}"
 
@@ -124,7 +125,7 @@ class CronFile:
             position = gap.end()
             if bool(gap[1]) == text.startswith(closer, position):
                 cause = "a stray comma" if gap[1] else "Expecting ',' delimiter"
-                raise json.JSONDecodeError(cause, text, gap.start(1))
+                raise json.JSONDecodeError(cause, text, gap.start(1) if gap[1] else gap.start())
         return position + 1
 
     def _entry(self, start: int) -> int:
@@ -139,15 +140,16 @@ class CronFile:
         key, colon = _decode(self.text, start)
         if not isinstance(key, str) or not self.text.startswith(":", colon := self._skip(colon)):
             raise json.JSONDecodeError("Expecting a key in quotes and a colon", self.text, start)
-        position, line = self._skip(colon + 1), editing.line_at(self.text, start)
+        position = self._skip(colon + 1)
         if fold(key) == "jobs":
             if self._open >= 0 or not self.text.startswith("[", position):
-                raise BrokenFile(LABEL, line, '"jobs" must be one list.')
+                raise BrokenFile(LABEL, editing.line_at(self.text, start), '"jobs" must be one list.')
             end = self._sequence(position, self._entry)
             self._open, self._close = position + 1, end - 1
             return end
         value, end = _decode(self.text, position)
         if fold(key) == "version" and value not in (VERSION, str(VERSION)):
+            line = editing.line_at(self.text, start)
             raise BrokenFile(LABEL, line, f"has version {value}, but this runner reads version {VERSION}.")
         return end
 
@@ -158,8 +160,16 @@ class CronFile:
             cause = "it ends too early"
         elif before.endswith(",") and rest[0] in "]},":
             cause, line = "a stray comma", editing.line_at(self.text, len(before) - 1)
+        elif self.text[self._skip(error.pos)] in "\xa0\u3000":
+            cause = "a no-break or wide space must be a plain one"
         elif rest.startswith(("//", "/*", "#")):
-            cause = 'JSON has no comments; use a key such as "comment"'
+            cause = 'it allows no comments; use a key such as "comment"'
+        elif rest.startswith("```"):
+            cause = "take out the lines of the code fence"
+        elif "escape" in cause:
+            cause = "a backslash must be written twice"
+        elif "control character" in cause:
+            cause = "a closing quote is missing, or a line break in a text is not written \\n"
         elif rest[0] in "“”‘’'":
             cause = 'it needs straight double quotes (")'
         message = f"is not valid JSON: {cause[0].lower()}{cause[1:]}. Nothing in it runs until it is mended."
@@ -198,7 +208,8 @@ def locate(entries: list[Any], jobs: Iterable[Job]) -> dict[str, int]:
             unnamed.setdefault((job.content, job.name), []).append(job.id)
     found: dict[str, int] = {}
     for index, entry in enumerate(entries):
-        if isinstance(entry, dict) and isinstance(entry.get("id"), str) and entry["id"].strip() not in named:
+        written = entry.get("id") if isinstance(entry, dict) else None
+        if isinstance(written, str) and written.strip() and written.strip() not in named:
             continue
         try:
             job = to_job(entry)

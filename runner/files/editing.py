@@ -1,5 +1,6 @@
 """Reading a user's file, and changing it without losing anything that they wrote."""
 
+import io
 import os
 import re
 import stat
@@ -8,13 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from runner import stamp
+from runner.core import fields
 from runner.core.errors import BrokenFile
 from runner.system import durable
 from runner.system.workspace import Workspace
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_ENTRIES = 50_000
-MAX_DEPTH = 20
+MAX_DEPTH = fields.MAX_DEPTH
 _SETTLE = 0.15
 """A file younger than this may be half saved."""
 _TRIES = 10
@@ -44,7 +46,7 @@ def decode(data: bytes, label: str) -> str:
     except UnicodeDecodeError as error:
         raise BrokenFile(label, data.count(b"\n", 0, error.start) + 1, mend) from None
     if "\0" in text:
-        raise BrokenFile(label, line_at(text, text.index("\0")), mend)
+        raise BrokenFile(label, line_at(text, text.index("\0")), f"holds a NUL character, or {mend}")
     if "<<<<<<<" in text and (match := _CONFLICT.search(text)) and "\n>>>>>>>" in text[match.end() :]:
         raise BrokenFile(
             label, line_at(text, match.start()), "has merge conflict markers. Resolve the conflict."
@@ -62,7 +64,7 @@ def line_at(text: str, offset: int) -> int:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike `str.splitlines`, only CR and LF end a line."""
-    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    return io.StringIO(text, newline="").readlines()
 
 
 def line_end(text: str) -> str:

@@ -1,5 +1,6 @@
 """`key: value` items in Markdown, as tasks and checks both have them."""
 
+import re
 from textwrap import dedent
 
 from msgspec import Struct
@@ -9,6 +10,8 @@ from runner.core.job import SHELL_FIELDS
 from runner.files.markdown import Document, Node, split_field, unquoted
 
 _PROSE_KEYS = ("action", "prompt", "remind", "condition", "outcome")
+_LIST_KEYS = ("watch", "after", "skills", "deliver", "tags")
+_DRESSED = re.compile(r"\*\*([^*]+)\*\*|\"([^\"]+)\"|'([^']+)'|[“„]([^“”]+)[”“]")
 
 
 class Field(Struct, gc=False):
@@ -17,6 +20,8 @@ class Field(Struct, gc=False):
     value: str
     first: int
     last: int
+    literal: bool = False
+    """Whether the value stands in a code block, and so means just what it says."""
 
 
 def item_field(document: Document, item: Node) -> Field | None:
@@ -25,11 +30,13 @@ def item_field(document: Document, item: Node) -> Field | None:
         return None
     key, value = parts
     if children := item.children:
-        only_code = not value and len(children) == 1 and children[0].kind == "code"
+        if not value and len(children) == 1 and children[0].kind == "code":
+            return Field(key, children[0].text, item.first, item.last, literal=True)
         nested = "\n".join(document.visible[children[0].first : item.last + 1]).expandtabs(4)
-        value = children[0].text if only_code else f"{value}\n{dedent(nested)}".strip()
+        gap = "\n" if document.visible[children[0].first - 1].strip() else "\n\n"
+        value = f"{value}{gap}{dedent(nested)}".strip()
     if value[:2] in ("|\n", ">\n"):
-        value = value[2:]
+        return Field(key, value[2:], item.first, item.last, literal=value[0] == "|")
     return Field(key, value, item.first, item.last)
 
 
@@ -41,13 +48,18 @@ def line_fields(node: Node, skip: int = 0) -> list[Field]:
 
 def field_value(key: str, field: Field) -> str:
     """A field's value without its Markdown dressing. `key` is its proper spelling."""
-    if key in _PROSE_KEYS:
+    if key in _PROSE_KEYS or field.literal:
         return field.value
-    value = unquoted(field.value)
-    if key in SHELL_FIELDS and value == field.value and "`" in value:
-        # A shell would execute whatever the backticks quote.
-        message = f"{field.key} mixes backticks and other words. Put the whole shell line in backticks."
-        raise Invalid(message, field.key)
-    if key in ("watch", "after", "skills", "deliver", "tags"):
-        return "\n".join(line.lstrip().removeprefix("- ").removeprefix("* ") for line in value.split("\n"))
-    return value
+    value = unquoted(field.value) if "`" in field.value else field.value
+    if key in SHELL_FIELDS:
+        # A shell would execute whatever the backticks quote, and any note under the line.
+        if value == field.value and "`" in value:
+            message = f"{field.key} mixes backticks and other words. Put the whole shell line in backticks."
+            raise Invalid(message, field.key)
+        if "\n" in value:
+            message = f"{field.key} runs over several lines. Put a script in a code fence, and notes apart."
+            raise Invalid(message, field.key)
+        return value
+    if key in _LIST_KEYS and "\n" in value:
+        return re.sub(r"(?m)^[ \t]*+(?:[-*+] )?", "", value)
+    return dressed[dressed.lastindex or 0] if (dressed := _DRESSED.fullmatch(value)) else value

@@ -4,37 +4,26 @@ import re
 from collections.abc import Collection, Mapping
 from textwrap import dedent
 
-from msgspec import Struct
-
 from runner.core import dates
 from runner.core.errors import BrokenFile, Invalid, Problem
-from runner.core.fields import Fields, build_job, known_key, read_fields
+from runner.core.fields import Fields, build_job
 from runner.core.job import Job, digest, slug
 from runner.core.message import one_line
 from runner.files import cadence
-from runner.files.editing import MAX_ENTRIES
-from runner.files.entries import Field, field_value, item_field, line_fields
-from runner.files.heartbeat_settings import read_settings, read_yaml
+from runner.files.check_fields import ACTIONS, GATES, Part
+from runner.files.entries import field_value, item_field, line_fields
+from runner.files.heartbeat_settings import read_settings, read_yaml, unfence
 from runner.files.markdown import Document, Node
 
-_CADENCE_KEYS = ("every", "interval", "cadence")
-_GATES = ("if", "probe", "watch", "condition", "after")
-_ACTIONS = ("command", "remind")
-_CONTEXT = re.compile(r"[\W\d]*(?:\w+ )?(rules?|notes|context|guidelines)[\W\d]*(?:\(.*\))?")
-_NO_SENTENCE = {
-    **dict.fromkeys(("if", "watch"), r"[/*|$=\[]|\w\.\w| -\w"),
-    **dict.fromkeys(("probe", "command", "remind", "condition"), ""),
-}
-"""What shows that several words are a field's value after all. For other keys it is a comma."""
+MAX_CHECKS = 1000
+# "General notes" are context; "Release notes" may well be something to check.
+_CONTEXT = re.compile(
+    r"[\W\d]*+(?:(?:\w+ )?(?:rules?|guidelines)|(?:(?:general|important|additional|other|heartbeat) )?"
+    r"(?:notes?|context))(?: (?:and|&) (?:rules|notes|context))?[^\w(]*+(?:\(.*\))?"
+)
 _BOX = re.compile(r"^\[.?\]\s*")
-
-
-class _Part(Struct):
-    """The lines of a check, and the fields that they spell."""
-
-    lines: list[int]
-    fields: dict[str, Field] = {}
-    error: tuple[int, str] | None = None
+_Items = list[tuple[Node, Part, Fields]]
+"""Items that are checks of their own, with what they inherit."""
 
 
 class HeartbeatFile:
@@ -47,8 +36,9 @@ class HeartbeatFile:
         """The ids that broken checks would have."""
         self._lines: dict[int, list[int]] = {}
         for entry in listed:
-            self._add_listed(entry, _Part([]))
+            self._add_listed(entry, Part([]))
         self._read_sections()
+        self.problems = list(dict.fromkeys(self.problems))
         taken = {index for lines in self._lines.values() for index in lines}
         context = digest(*(line for index, line in enumerate(self.document.visible) if index not in taken))
         for job in self.checks:
@@ -83,131 +73,99 @@ class HeartbeatFile:
         for headings, body in sections:
             # A title on top, such as "Heartbeat rules", does not turn the whole file into context.
             titles = [h for h in headings if not (h.level == 1 and "heartbeat" in h.text.lower())]
-            context = any(
-                _CONTEXT.fullmatch(dates.tidy(h.text))
-                for h in titles[-1:] + [t for t in titles if t.level > 1]
-            )
-            every = next(filter(None, (cadence.from_heading(h.text) for h in reversed(headings))), None)
-            self._read_section(
-                headings[-1] if headings else None, body, {"schedule": every} if every else {}, context
-            )
+            titles = titles[-1:] + [title for title in titles if title.level > 1]
+            context = any(_CONTEXT.fullmatch(dates.tidy(title.text[:100])) for title in titles)
+            inherited: Fields = {}
+            for heading in headings:
+                inherited = _with_cadence(inherited, cadence.from_heading(heading.text), heading.text)
+            self._read_section(headings[-1] if headings else None, body, inherited, context)
 
     def _read_section(self, heading: Node | None, body: list[Node], inherited: Fields, context: bool) -> None:
-        section = _Part([], {})
-        items: list[tuple[Node, _Part]] = []
-        rest: list[Node] = []
-        for node in body:
-            if not self._take_fields(node, section, own_action=True):
-                rest.append(node)
-        shared = {key: field for key, field in section.fields.items() if key not in (*_GATES, "id", "name")}
-        kept = [node for node in rest if self._split_off(node, items)]
-        text_left = any(
-            _has_words(n) for n in kept if n.kind == "item" or not items or _GATES & section.fields.keys()
-        )
-        if not text_left and items:
-            shared = {key: field for key, field in section.fields.items() if key not in ("id", "name")}
-        for item, part in items:
+        section = Part([], {})
+        items: _Items = []
+        rest = [node for node in body if not self._take_fields(node, section, own_action=True)]
+        kept = [node for node in rest if self._split_off(node, items, inherited, context)]
+        gated = any(key in section.fields for key in GATES)
+        text_left = any(_has_words(node) for node in kept if node.kind == "item" or not items or gated)
+        own = ("id", "name", *(GATES if text_left else ()))
+        shared = {key: field for key, field in section.fields.items() if key not in own}
+        for item, part, from_above in items:
             part.fields, part.error = shared | part.fields, part.error or section.error
-            self._add_item(item, part, inherited)
-        gated = bool(_GATES & section.fields.keys())
+            self._add_item(item, part, from_above)
         if (text_left and (gated or not context)) or (gated and not items):
-            apart = {index for _, part in items for index in part.lines}
+            apart = {index for _, part, _ in items for index in part.lines}
             words = [i for node in kept for i in range(node.first, node.last + 1) if i not in apart]
             first = next((node for node in kept if _has_words(node)), None)
             generic = not heading or "heartbeat" in heading.text.lower()
-            name = _title(first.text) if generic and first else heading.text if heading else ""
+            name = _title(first.text) if generic and first else one_line(heading.text) if heading else ""
             section.lines = sorted(
                 [*section.lines, *words, *([heading.first] if heading and not items else [])]
             )
             self._add(name or "Checks", self._text(words) or name, section, inherited)
+        elif section.error and not (items or context):
+            self.problems.append(Problem(self.label, *section.error))
 
-    def _split_off(self, node: Node, items: list[tuple[Node, _Part]]) -> bool:
+    def _split_off(self, node: Node, items: _Items, inherited: Fields, context: bool) -> bool:
         """Move each item with a cadence or fields of its own to `items`; say whether the node stays."""
-        if node.kind == "text" and dates.tidy(node.text) == "tasks:":
-            return False
         if node.kind != "item":
-            return True
-        part = _Part(list(range(node.first, node.last + 1)), {})
-        if not _is_listed(node):
-            own = item_field(self.document, Node("item", node.first, node.first, node.text.split("\n")[0]))
-            for field in [
-                *([own] if own and own.key.lower() in _ACTIONS else []),
-                *line_fields(node, skip=1),
-            ]:
-                self._take(field, part)
-            for child in node.children:
-                self._take_fields(child, part)
-        if part.fields or part.error or _is_listed(node) or cadence.from_item(node.text):
-            items.append((node, part))
+            return not (node.kind == "text" and dates.tidy(node.text) == "tasks:")
+        part = Part(list(range(node.first, node.last + 1)), {})
+        if _is_listed(node):
+            items.append((node, part, inherited))
             return False
-        stays = [self._split_off(child, items) for child in node.children]
-        return any(stays) or not stays
+        fields = line_fields(node, skip=1)
+        opening = node.text.split("\n")[: fields[0].first - node.first if fields else None]
+        own = item_field(self.document, Node("item", node.first, node.first, "\n".join(opening)))
+        if own and own.key.lower() in ACTIONS:
+            part.take(own if own.value else item_field(self.document, node) or own)
+        for field in fields:
+            part.take(field)
+        children = [child for child in node.children if not self._take_fields(child, part)]
+        # "Daily: no more than three messages" among the rules is a rule.
+        timing = inherited if context else _with_cadence(inherited, cadence.from_item(node.text), node.text)
+        inner: _Items = []
+        stays = [self._split_off(child, inner, timing, context) for child in children]
+        for _, below, _ in inner:
+            passed_on = {key: f for key, f in part.fields.items() if key not in (*ACTIONS, "id", "name")}
+            below.fields, below.error = passed_on | below.fields, below.error or part.error
+        label = (
+            bool(inner) and not any(stays) and _is_label(node.text) and not part.fields.keys() & {*ACTIONS}
+        )
+        apart = bool(part.fields or part.error or timing is not inherited)
+        if apart and not label:
+            nested = {index for _, below, _ in inner for index in below.lines}
+            part.lines = [index for index in part.lines if index not in nested]
+            items.append((node, part, timing))
+        items += inner
+        return not (apart or label)
 
-    def _take_fields(self, node: Node, part: _Part, own_action: bool = False) -> bool:
-        """Add the node to `part` if it is nothing but fields."""
+    def _take_fields(self, node: Node, part: Part, own_action: bool = False) -> bool:
+        """Add the node to `part` if it is nothing but fields. With `own_action`, an action is no field."""
         if node.kind == "text":
-            fields = line_fields(node)
-            taken = [
-                self._take(field, part)
-                for field in fields
-                if not (own_action and field.key.lower() in _ACTIONS)
-            ]
-            whole = sum(taken) == node.last - node.first + 1
+            fields, wanted = line_fields(node), node.last - node.first + 1
         else:
             field = item_field(self.document, node) if node.kind == "item" and not _is_listed(node) else None
-            whole = bool(
-                field and not (own_action and field.key.lower() in _ACTIONS) and self._take(field, part)
-            )
+            fields, wanted = [field] if field else [], 1
+        whole = wanted == sum(part.take(f) for f in fields if not (own_action and f.key.lower() in ACTIONS))
         if whole and own_action:
             part.lines += range(node.first, node.last + 1)
         return whole
 
-    def _take(self, field: Field, part: _Part) -> bool:
-        """`Priority: urgent mail first` is a sentence, not a field with a bad value."""
-        quoted = field.value.startswith("`") and field.value.endswith("`")
-        sentence = len(field.value.split()) > 2 and not quoted
-        key = None
-        try:
-            key = known_key(field.key, _CADENCE_KEYS)
-            if key is None or key == "prompt" or not field.value:
-                return False
-            if key in (*_CADENCE_KEYS, "schedule"):
-                key, field.value = "schedule", cadence.from_field(field_value(key, field))
-            elif sentence and not re.search(_NO_SENTENCE.get(key, ","), field.value):
-                return False
-            read_fields({key: field_value(key, field)})
-        except Invalid as error:
-            if sentence and key not in (*_CADENCE_KEYS, "if", "probe", "command"):
-                return False
-            part.error = part.error or (field.first + 1, str(error))
-            return True
-        if key in part.fields and key == "watch":
-            field.value = f"{field_value(key, part.fields[key])}\n{field_value(key, field)}"
-        elif key in part.fields:
-            part.error = part.error or (
-                field.first + 1,
-                f"{field.key} is given twice. Nest it under its own item.",
-            )
-        part.fields[key] = field
-        return True
-
-    def _add_item(self, item: Node, part: _Part, inherited: Fields) -> None:
+    def _add_item(self, item: Node, part: Part, inherited: Fields) -> None:
         if _is_listed(item):
             try:
                 text = self._text(part.lines)
-                entry = read_yaml(re.sub(r"^\S", "-", text), self.label, item.first + 1)[0]
+                entry = read_yaml(re.sub(r"^\S", "-", text), self.label, item.first + 1)
             except BrokenFile as error:
                 self.problems.append(error.problem)
             else:
-                self._add_listed(entry, part)
+                self._add_listed(entry[0] if isinstance(entry, list) else entry, part)
             return
         fields = {index for field in part.fields.values() for index in range(field.first, field.last + 1)}
         text = self._text([index for index in part.lines if index not in fields or index == item.first])
-        if every := cadence.from_item(item.text):
-            inherited = inherited | {"schedule": every}
         self._add(_title(item.text), text, part, inherited)
 
-    def _add_listed(self, entry: object, part: _Part) -> None:
+    def _add_listed(self, entry: object, part: Part) -> None:
         """An entry of a `tasks:` list, with `name`, `interval` and `prompt`."""
         fields = dict(entry) if isinstance(entry, dict) else {"prompt": entry}
         name, text = str(fields.pop("name", "")), str(fields.pop("prompt", ""))
@@ -218,11 +176,13 @@ class HeartbeatFile:
             part.error = (part.lines[0] + 1 if part.lines else 1, str(error))
         self._add(name or _title(text), text or name, part, fields)
 
-    def _add(self, name: str, text: str, part: _Part, inherited: Fields) -> None:
+    def _add(self, name: str, text: str, part: Part, inherited: Fields) -> None:
+        if len(self.checks) + len(self.broken) >= MAX_CHECKS:
+            raise BrokenFile(self.label, 0, f"has more than {MAX_CHECKS:,} checks.")
         line = part.lines[0] + 1 if part.lines else 1
         fields = self._defaults | {"name": name} | inherited
         fields |= {key: field_value(key, field) for key, field in part.fields.items()}
-        if not any(key in fields for key in _ACTIONS):
+        if not any(key in fields for key in ACTIONS):
             fields["prompt"] = text
         try:
             if part.error:
@@ -237,8 +197,6 @@ class HeartbeatFile:
         job.content = digest(job.if_, job.probe, *job.watch) if job.gated else digest(text)
         self._lines[line] = part.lines
         self.checks.append(job)
-        if len(self.checks) > MAX_ENTRIES:
-            raise BrokenFile(self.label, 0, f"has more than {MAX_ENTRIES:,} checks.")
 
     def _text(self, lines: list[int]) -> str:
         return dedent("\n".join(self.document.visible[index] for index in lines)).strip()
@@ -246,11 +204,8 @@ class HeartbeatFile:
 
 def _open(text: str, label: str) -> Document:
     """A file whose only text is inside Markdown fences is read as if they were not there."""
-    if match := re.fullmatch(
-        r"(\s*)(`{3,}|~{3,})(?:markdown|md)?[ \t]*(\r?\n---.*\n)\2\s*", text, re.DOTALL | re.I
-    ):
-        text = match[1] + match[3]
-    document = Document(text, label)
+    before, inside, _ = unfence(text)
+    document = Document(before[: len(before) - len(before.lstrip())] + inside, label)
     texts = [node for node in document.nodes if _has_words(node)]
     if texts and all(
         node.kind == "code" and node.info in ("markdown", "md", "", "text", "yaml") for node in texts
@@ -267,7 +222,25 @@ def _has_words(node: Node) -> bool:
 
 
 def _is_listed(item: Node) -> bool:
-    return bool(re.match(r"name:", item.text) and re.search(r"\n(prompt|interval):", item.text))
+    """Whether an item is an entry of a YAML `tasks:` list."""
+    keys = re.findall(r"(?m)^(name|prompt|interval):", item.text)
+    return "name" in keys and len(keys) > 1 and item.text.startswith(keys[0])
+
+
+def _is_label(text: str) -> bool:
+    """Whether an item only names the group of items under it."""
+    return (
+        text.rstrip("*_").endswith((":", "："))
+        or (text.startswith("**") and text.endswith("**"))
+        or (text.isascii() and " " not in text)
+    )
+
+
+def _with_cadence(inherited: Fields, every: str | None, text: str) -> Fields:
+    """`inherited` itself, unless the text has a cadence. A vague one ends the cadence from above."""
+    if every:
+        return inherited | {"schedule": every}
+    return {} if inherited and cadence.is_vague(text) else inherited
 
 
 def _title(text: str) -> str:

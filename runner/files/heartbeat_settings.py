@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from runner.core import dates
 from runner.core.dates import Hours
 from runner.core.errors import BrokenFile, Invalid
-from runner.core.fields import Fields, fold, known_key, read_fields, read_flag
+from runner.core.fields import MAX_DEPTH, MAX_TEXT, Fields, fold, known_key, read_fields, read_flag
 from runner.core.world import Beat
 from runner.files import editing
 from runner.files.markdown import Document
@@ -16,20 +16,41 @@ from runner.files.markdown import Document
 T = TypeVar("T")
 _OWN_KEYS = ("interval", "every", "active_hours", "skip_recent_user", "tasks")
 _OF_ONE_CHECK = ("id", "name", "prompt", "command", "remind")
+_OUTER_FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)(markdown|md|)[ \t]*+(?=[\r\n])", re.IGNORECASE)
+_SWITCH = re.compile(r"(\s*)(paused|enabled)\s*[:：]\s*[\"']?(\w*)", re.IGNORECASE)
+_SPOKEN = {"hourly": "1h", "hour": "1h", "daily": "1d", "day": "1d"}
+
+
+def unfence(text: str) -> tuple[str, str, str]:
+    """The text before, in and after a fence around the whole file, if it holds frontmatter or fences."""
+    opening, whole = _OUTER_FENCE.match(text), text.rstrip()
+    if opening and whole.endswith((f"\n{opening[1]}", f"\r{opening[1]}")):
+        stop = len(whole) - len(opening[1])
+        inside = text[opening.end() : stop]
+        inner = re.search(r"(?m)^[ \t]*+(?:`{3,}+|~{3,}+)(\w?)", inside)
+        if inside.lstrip("\r\n").startswith("---") or (opening[2] and inner and inner[1]):
+            return opening[0], inside, text[stop:]
+    return "", text, ""
 
 
 def read_yaml(text: str, label: str, first_line: int) -> Any:
     """YAML with each scalar as a string, since it would make `22:00` a number and `no` False."""
     import yaml
 
+    if len(text) > 10 * MAX_TEXT:
+        raise BrokenFile(label, first_line, f"has more than {10 * MAX_TEXT:,} characters of YAML.")
     try:
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
-            raise BrokenFile(
-                label, first_line, "YAML aliases are not read. Put a value that starts with * in quotes."
-            )
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise BrokenFile(label, first_line, f"is nested more than {MAX_DEPTH} levels deep.")
+            if isinstance(event, yaml.AliasEvent):
+                cause = "YAML aliases are not read. Put a value that starts with * in quotes."
+                raise BrokenFile(label, first_line, cause)
         return yaml.load(text, yaml.BaseLoader)
-    except RecursionError:
-        raise BrokenFile(label, first_line, "is nested too deeply.") from None
+    except (ValueError, OverflowError):
+        raise BrokenFile(label, first_line, "is not valid YAML (an escape that is no character).") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         message = (
@@ -46,7 +67,13 @@ def _metadata(document: Document) -> dict[str, Any]:
     head = "".join(line.rstrip("\r\n") + "\n" for line in document.lines[: document.body]).replace(
         "\xa0", " "
     )
-    head = re.sub(r"(?m)^([\w -]+?)(?:：\s?|:(?=\S))", r"\1: ", head.expandtabs(2))
+    head = re.sub(r"(?m)^(\w[\w -]{0,40}?)(?:： ?|:(?=\S))", r"\1: ", head.expandtabs(2))
+    # YAML would silently keep the last of two.
+    seen = set()
+    for key in re.finditer(r"(?m)^(\w[\w -]{0,40}):", head):
+        if fold(key[1]) in seen:
+            raise BrokenFile(document.label, editing.line_at(head, key.start()), f"{key[1]} is given twice.")
+        seen.add(fold(key[1]))
     blank_lines = len(re.findall(r"\n", head[: head.index("---")]))
     inside, _ = YAMLHandler().split(head.strip())
     metadata = read_yaml(inside, document.label, blank_lines + 1) or {}
@@ -56,7 +83,8 @@ def _metadata(document: Document) -> dict[str, Any]:
 
 
 def _interval(text: str) -> float:
-    seconds = dates.parse_duration(dates.tidy(text).removeprefix("every "))
+    text = dates.tidy(text).removeprefix("every ")
+    seconds = dates.parse_duration(_SPOKEN.get(text, text))
     if seconds < 1:
         raise Invalid("must be a second or more. To stop the heartbeat, write paused: true.")
     return seconds
@@ -119,13 +147,24 @@ def _variable(env: Mapping[str, str], name: str, read: Callable[[str], T], defau
 
 def with_pause(text: str, label: str, paused: bool) -> str:
     """The file with `paused: true` in its frontmatter, or without it."""
-    document, end = Document(text, label), editing.line_end(text)
-    head = [
-        line for line in document.lines[: document.body] if not re.match(r"(paused|enabled)\s*:", line, re.I)
-    ]
-    if paused:
+    end = editing.line_end(text)
+    before, inside, after = unfence(text)
+    if before:
+        before, inside = before + end, inside.removeprefix(end)
+    document = Document(inside, label)
+    head, body = document.lines[: document.body], document.lines[document.body :]
+    keys = (line for line in head if line.strip() and not line.lstrip().startswith(("#", "---")))
+    first = next(keys, "")
+    indent, found = first[: len(first) - len(first.lstrip())], False
+    for index, line in enumerate(head):
+        if (switch := _SWITCH.match(line)) and switch[1] == indent:
+            stops = switch[3].lower() in ("true", "yes", "on", "1")
+            if (stops == (switch[2].lower() == "paused") and bool(switch[3])) != paused:
+                head[index] = f"{indent}paused: true{end}" if paused and not found else ""
+            found = True
+    if paused and not found:
         head = head or [f"---{end}", f"---{end}"]
-        head.insert(-1, f"paused: true{end}")
-    elif len(head) == 2:
+        head.insert(-1, f"{indent}paused: true{end}")
+    elif found and len(head) - head.count("") == 2:
         head = []
-    return "".join(head + document.lines[document.body :])
+    return "".join((before, *head, *body, after))

@@ -33,13 +33,21 @@ def append(workspace: Workspace, events: list[Event]) -> None:
 
 def read(workspace: Workspace, since: float) -> Iterator[Event]:
     """Events from `since` on, oldest first. One that a recovery wrote again counts once."""
-    decode, seen = msgspec.json.Decoder(Event).decode, set()
+    seen = set()
     for path in sorted((workspace.state / "history").glob("*.jsonl")):
         if path.name < _name(max(0, since - DAY)):
             continue
-        for line in filter(None, path.read_bytes().split(b"\n")):
-            with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                event = decode(line)
-                if event.at >= since and (event.run, event.job) not in seen:
-                    seen.add((event.run, event.job))
-                    yield event
+        for event in _events(path.read_bytes()):
+            if event.at >= since and (key := (event.run, event.job)) not in seen:
+                seen.add(key)
+                yield event
+
+
+def _events(data: bytes) -> list[Event]:
+    decoder, events = msgspec.json.Decoder(Event), []
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return decoder.decode_lines(data)
+    for line in filter(None, data.split(b"\n")):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            events.append(decoder.decode(line))
+    return events

@@ -2,32 +2,30 @@
 
 mistune keeps no positions. So it parses a skeleton, in which each line keeps its indent and
 markers and has its number in place of its words; the words are then looked up by that number.
+Numbers count from the top-level heading or item above, so entries of one shape are parsed once.
 """
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from textwrap import dedent
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 from runner.core.errors import BrokenFile, Problem
 from runner.files.editing import MAX_DEPTH, MAX_ENTRIES, split_lines
+from runner.files.inert import BULLETS, FENCE, LINE, Inert
 
 if TYPE_CHECKING:
     from mistune import BlockParser
 
-_BULLETS = "-*+•◦▪–"
-_LINE = re.compile(
-    rf"((?:\s|>|[{_BULLETS}](?=\s|$|\[.\])|\d{{1,9}}[.)](?=\s))*+)(#{{1,6}}(?=\s|$)|#{{2,6}}(?=[^#]))?(.*)",
+_RULE = re.compile(r"\s*+(?:([-*_])\s*+(?:\1\s*+){2,}+|={2,}+\s*+)")
+_FIELD = re.compile(
+    r"[\u200b\ufeff]?(\*\*|__|[*_`]|)([^\W\d_][\w -]{0,40}?)(?:\1\s*+[:：]{1,2}|[:：]\s*+\1)(?!//)\s*+(.*)",
     re.DOTALL,
 )
-_RULE = re.compile(r"\s*+(?:([-*_])\s*+(?:\1\s*+){2,}|={2,}\s*)")
-_FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,}+)\s*([\w-]*)(.*)")
-_COMMENT_OR_CODE = re.compile(r"\\.|(`++)[^`]*+\1|<!--")
-_FIELD = re.compile(
-    r"(\*\*|__|`|)([^\W\d][\w -]{0,40}?)(?:\1\s*[:：]{1,2}|[:：]\s*\1)(?!//)\s*(.*)", re.DOTALL
-)
+_TAG = re.compile(r"L(\d+)")
 _MAX_LINES = 10 * MAX_ENTRIES
 
 
@@ -41,11 +39,6 @@ class Node(Struct, gc=False):
     level: int = 0
     info: str = ""
     children: "list[Node]" = []
-
-    def walk(self) -> "Iterator[Node]":
-        yield self
-        for child in self.children:
-            yield from child.walk()
 
 
 class Document:
@@ -63,24 +56,30 @@ class Document:
         """The index of the first line after the frontmatter."""
         self.visible = [""] * self.body + [line.rstrip("\r\n") for line in self.lines[self.body :]]
         """The lines without their comments."""
-        if "<!--" in text:
-            self._hide_comments()
         self._words: list[str] = []
         self.nodes = self._parse()
 
     def unwrap(self, fences: list[Node]) -> None:
         """Read what these fences hold as Markdown."""
         for fence in fences:
-            for index in (fence.first, fence.last):
-                if _FENCE.match(self._words[index]):
-                    self.visible[index] = ""
-        self._hide_comments()
+            last, closed = self._inert.fences[fence.first]
+            self.visible[fence.first] = ""
+            self.visible[last] = "" if closed else self.visible[last]
         self.nodes = self._parse()
 
     def prefix(self, index: int) -> str:
         """A line's indent and bullet."""
-        match = _LINE.match(self.lines[index].rstrip("\r\n"))
+        match = LINE.match(self.visible[index])
         return match[1] if match else ""
+
+    def past_comment(self, index: int) -> int:
+        """The first line from `index` on after which a new line would not lie in a comment."""
+        while index in self._inert.in_comment and index + 1 < len(self.lines):
+            index += 1
+        return index
+
+    def text(self, first: int, last: int) -> str:
+        return dedent("\n".join(self.visible[first : last + 1]))
 
     def _frontmatter_end(self, strict: bool) -> int:
         start = next((index for index, line in enumerate(self.lines) if line.strip()), None)
@@ -90,67 +89,79 @@ class Document:
             if self.lines[index].rstrip() == "---":
                 inside = [line for line in self.lines[start + 1 : index] if line.strip() and line[0] != "#"]
                 # Two rules with a list or prose between them are not frontmatter.
-                return index + 1 if not inside or re.match(r"\s*[\w\"'][^:：]*[:：]", inside[0]) else 0
+                keyed = not inside or re.match(r"\s*[\w\"'][^:：]*[:：]", inside[0])
+                headed = "".join(self.lines[start + 1 : start + 3]).lstrip().startswith("###")
+                return index + 1 if keyed and not headed else 0
         if strict and re.match(r"[\w-]+:", "".join(self.lines[start + 1 : start + 3]).lstrip()):
             raise BrokenFile(
                 self.label, start + 1, 'the frontmatter is not closed. End it with a line "---".'
             )
         return 0
 
-    def _hide_comments(self) -> None:
-        opened: int | None = None
-        fence = ""
-        for index, line in enumerate(self.visible):
-            if opened is None and (match := _FENCE.match(line.lstrip(f" \t>{_BULLETS}"))):
-                closes = fence and match[1].startswith(fence) and not (match[2] or match[3])
-                fence = "" if closes else fence or match[1]
-            if opened is not None or (not fence and "<!--" in line):
-                self.visible[index], still_open = _without_comments(line, opened is not None)
-                opened = (index if opened is None else opened) if still_open else None
-        if opened is not None:
-            message = 'a comment is not closed, so the rest of the file is hidden. End it with "-->".'
-            self.problems.append(Problem(self.label, opened + 1, message))
-
     def _parse(self) -> list[Node]:
-        skeleton = self._skeleton()
-        if not any(skeleton):
-            return []
-        parser = _parser()
-        state = parser.state_cls()
-        state.process("\n".join(skeleton) + "\n")
-        parser.parse(state)
-        return self._nodes(state.tokens)
+        self._inert = Inert(self.visible)
+        self.problems += [Problem(self.label, index + 1, cause) for index, cause in self._inert.faults]
+        nodes: list[Node] = []
+        for start, lines in self._skeletons():
+            if any(lines):
+                nodes += self._nodes(_tokens("\n".join(lines)), start)
+        return nodes
 
-    def _skeleton(self) -> list[str]:
-        skeleton, shift, under_heading = [], 0, False
-        self._words = []
+    def _skeletons(self) -> Iterator[tuple[int, list[str]]]:
+        """A skeleton from each line on that starts afresh: a heading or an item with no indent."""
+        self._words = [""] * len(self.visible)
+        skeleton: list[str] = []
+        # `column` is where the words of the last list item start, and 0 outside a list.
+        start = shift = column = 0
+        fence_end, under_heading = -1, False
         for index, line in enumerate(self.visible):
-            match = _LINE.match(line)
-            assert match
-            prefix, hashes, words = match[1], match[2], match[3].strip()
-            self._words.append(words)
-            if line[-1:] in "-*_= " and _RULE.fullmatch(line):
-                skeleton.append(line.strip()[0] * 3)
+            if index <= fence_end:
                 continue
+            if not line or not (match := LINE.match(line)):
+                skeleton.append("")
+                continue
+            prefix, hashes, words = match[1], match[2], match[3].strip()
+            if line[-1] in "-*_= " and _RULE.fullmatch(line):
+                if not (column and line[0].isspace()):
+                    skeleton.append(line.strip()[0] * 3 if self._is_title(skeleton, index) else "***")
+                    column, under_heading = 0, True
+                    continue
+                prefix, words = line[: len(line) - len(line.lstrip())], line.strip()
+            self._words[index] = words
             if prefix not in ("", "- "):
                 prefix = self._markers(prefix, index)
-            # What looks like a heading inside a list item or its fence changes no indent.
-            is_heading = bool(hashes) and not prefix
-            if is_heading:
-                shift = 0
-            elif under_heading and words and prefix.strip():
-                # A list that is indented right under its heading is no code block.
-                shift = len(prefix) - len(prefix.lstrip())
+            bullet, after_blank = "-" in prefix, not (skeleton and skeleton[-1])
+            if bullet and not column:
+                # A list that is indented under a heading or right under a line is no code block.
+                indent = len(prefix) - len(prefix.lstrip())
+                shift = indent if under_heading or not after_blank or not index else 0
             if shift and prefix[:shift].isspace():
                 prefix = prefix[shift:]
-            under_heading = is_heading or (under_heading and not words)
-            if hashes:
-                skeleton.append(f"{prefix}{hashes} L{index}")
-            elif words[:3] in ("```", "~~~") and (fence := _FENCE.match(words)):
-                skeleton.append(f"{prefix}{fence[1]}{fence[2] or 'x' * bool(fence[3])}")
+            elif bullet:
+                shift = 0
+            if prefix.startswith("-") or (hashes and not prefix):
+                yield start, skeleton
+                start, skeleton = index, []
+            if bullet:
+                column = len(prefix)
+            elif words and not prefix and (hashes or after_blank or index in self._inert.fences):
+                column = shift = 0
+            under_heading = bool(hashes and not prefix) or (under_heading and not words)
+            if index in self._inert.fences:
+                # A fence stands as one line that no paragraph can swallow.
+                fence_end = self._inert.fences[index][0]
+                skeleton += ["", f"{prefix[:column] if prefix.isspace() else prefix}# L{index - start}"]
+            elif hashes:
+                skeleton.append(f"{prefix}{hashes} L{index - start}")
             else:
-                skeleton.append(f"{prefix}L{index}" if words or prefix.strip(" >") else prefix.rstrip())
-        return skeleton
+                skeleton.append(f"{prefix}L{index - start}" if words or bullet else prefix.rstrip())
+        yield start, skeleton
+
+    def _is_title(self, skeleton: list[str], rule: int) -> bool:
+        """Whether a rule underlines a heading. People also put one right under a sentence or a field."""
+        alone = skeleton and skeleton[-1].startswith("L") and not any(skeleton[-2:-1])
+        above = self._words[rule - 1]
+        return bool(alone) and not above.endswith((".", "!", "。")) and not split_field(above)
 
     def _markers(self, prefix: str, index: int) -> str:
         plain = _plain_markers(prefix)
@@ -160,52 +171,48 @@ class Document:
             raise BrokenFile(self.label, index + 1, f"is nested more than {MAX_DEPTH} levels deep.")
         return plain
 
-    def _nodes(self, tokens: list[dict[str, Any]]) -> list[Node]:
+    def _nodes(self, tokens: list[dict[str, Any]], start: int) -> list[Node]:
         nodes = []
         for token in tokens:
             kind = token["type"]
             if kind == "list":
-                nodes += self._nodes(token["children"])
+                nodes += self._nodes(token["children"], start)
             elif kind in ("list_item", "block_quote"):
-                if children := self._nodes(token["children"]):
+                if children := self._nodes(token["children"], start):
                     node = Node("quote", children[0].first, children[-1].last, children=children)
                     if kind == "list_item":
                         node.kind = "item"
                         node.text = children.pop(0).text if children[0].kind == "text" else ""
                     nodes.append(node)
-            elif lines := [int(tag) for tag in _TAG.findall(token.get("text") or token.get("raw", ""))]:
-                nodes.append(self._leaf(token, lines[0], lines[-1]))
+            elif lines := _TAG.findall(token.get("text") or token.get("raw", "")):
+                nodes.append(self._leaf(token, start + int(lines[0]), start + int(lines[-1])))
         return nodes
 
     def _leaf(self, token: dict[str, Any], first: int, last: int) -> Node:
+        fences = self._inert.fences
+        if first == last and first in fences:
+            last, closed = fences[first]
+            opening = FENCE.match(self._words[first])
+            info = opening[2].lower() if opening else ""
+            return Node("code", first, last, self.text(first + 1, last - closed).strip("\n"), info=info)
+        last = fences[last][0] if last in fences else last
         if token["type"] == "block_code":
-            return self._code(token, first, last)
+            return Node("code", first, last, self.text(first, last), info="indent")
         text = self._words[first] if first == last else "\n".join(self._words[first : last + 1])
         if token["type"] == "heading":
-            return Node("heading", first, last, re.sub(r"\s#+$", "", text), token["attrs"]["level"])
+            bare = text.rstrip("#")
+            title = bare.rstrip() if bare[-1:].isspace() else text
+            return Node("heading", first, last, title, token["attrs"]["level"])
         return Node("text", first, last, text)
 
-    def _code(self, token: dict[str, Any], first: int, last: int) -> Node:
-        from textwrap import dedent
 
-        if token.get("style") != "fenced":
-            return Node("code", first, last, dedent("\n".join(self.visible[first : last + 1])), info="indent")
-        opening = token["marker"]
-        top = next((i for i in range(first - 1, -1, -1) if self._words[i].startswith(opening)), first)
-        later = (i for i in range(last + 1, len(self._words)) if self._words[i])
-        end = next(
-            (i for i in later if not _FENCE.match(self._words[i]) or self._words[i].startswith(opening)), None
-        )
-        if end is None:
-            message = f'a code fence is not closed, so the rest of the file is code. End it with "{opening}".'
-            self.problems.append(Problem(self.label, top + 1, message))
-        closed = end is not None and self._words[end].startswith(opening)
-        bottom = end if closed and end else last
-        text = dedent("\n".join(self.visible[top + 1 : bottom + (not closed)])).strip("\n")
-        return Node("code", top, bottom, text, info=token.get("attrs", {}).get("info", "").lower())
-
-
-_TAG = re.compile(r"L(\d+)")
+@lru_cache(maxsize=256)
+def _tokens(skeleton: str) -> list[dict[str, Any]]:
+    parser = _parser()
+    state = parser.state_cls()
+    state.process(skeleton + "\n")
+    parser.parse(state)
+    return state.tokens
 
 
 @cache
@@ -215,36 +222,25 @@ def _parser() -> "BlockParser":
     return BlockParser(max_nested_level=MAX_DEPTH)
 
 
-@cache
+@lru_cache(maxsize=256)
 def _plain_markers(prefix: str) -> str:
     spaced = re.sub(r"[^\S\t]", " ", prefix).expandtabs(4)
     spaced = re.sub(
-        rf"[{_BULLETS}]( {{1,4}}(?! )| *)", lambda m: "-" + (m[1] if 0 < len(m[1]) < 5 else " "), spaced
+        rf"[{BULLETS}]( {{1,4}}(?! )| *)", lambda m: "-" + (m[1] if 0 < len(m[1]) < 5 else " "), spaced
     )
     # Any number may start a list, and two spaces nest an item under a numbered one.
-    return re.sub(r"\d+[.)] +", "- ", spaced)
-
-
-def _without_comments(line: str, inside: bool) -> tuple[str, bool]:
-    kept, position = "", 0
-    while True:
-        if inside:
-            if (end := line.find("-->", position)) < 0:
-                return kept.rstrip(), True
-            position = end + 3
-        opener = next((m for m in _COMMENT_OR_CODE.finditer(line, position) if m[0] == "<!--"), None)
-        if opener is None:
-            return (kept + line[position:]).rstrip(), False
-        kept, position, inside = kept + line[position : opener.start()], opener.start() + 2, True
+    return re.sub(r"\d++[.)] +", "- ", spaced)
 
 
 def split_field(text: str) -> tuple[str, str] | None:
     """The key and the value in `key: value`, also with a bold key or a full-width colon."""
-    match = _FIELD.match(text.replace("\xa0", " "))
-    return (match[2].strip(), text[match.start(3) :].strip()) if match else None
+    match = _FIELD.match(text)
+    return (match[2].strip(), match[3].strip()) if match else None
 
 
 def unquoted(value: str) -> str:
     """A value without the backticks around it."""
-    match = re.fullmatch(r"(`+)(?!`)(.+?)(?<!`)\1", value, re.DOTALL)
-    return match[2].strip() if match and match[1] not in match[2] else value
+    ticks = value[: len(value) - len(value.lstrip("`"))]
+    inner = value.strip("`")
+    whole = ticks and inner and value == f"{ticks}{inner}{ticks}" and ticks not in inner
+    return inner.strip() if whole else value

@@ -9,11 +9,14 @@ from runner.core.fields import Fields
 from runner.core.job import SHELL_FIELDS, Job
 from runner.core.message import one_line, printable
 from runner.core.state import Mark
-from runner.files import editing
-from runner.files.tasks_file import DUE, Task, TaskFile
+from runner.files import editing, todos
+from runner.files.entries import Field, field_value
+from runner.files.inert import SPACES
+from runner.files.tasks_file import Task, TaskFile, split_due
 from runner.system.workspace import Workspace
 
 _NOT_ONE = "The text would not read back as one entry."
+_INLINE_KEYS = {"due": "(?:due|deadline|date|[📅📆🗓])", "snoozed_until": "until", "clock": "⏰"}
 
 
 class TaskEditor(TaskFile):
@@ -27,70 +30,98 @@ class TaskEditor(TaskFile):
         # A copy of a finished task may still carry its id; the open one is meant.
         ranked = sorted(self.tasks, key=lambda task: (not task.closed, -task.first))
         self._named = {task.job.id: task for task in ranked if task.job and task.job.named}
-        self._unnamed: dict[str, list[Task]] = {}
+        self._unnamed: dict[str, dict[tuple[str, int], Task]] = {}
         for task in self.tasks:
             if task.job and not task.job.named and not task.closed:
-                self._unnamed.setdefault(task.job.content, []).append(task)
+                self._unnamed.setdefault(task.job.content, {})[task.title, task.first + 1] = task
 
     def find(self, job: Job) -> Task | None:
         """The task that a job was read from, if it is still there. Each is found once."""
         if task := self._named.get(job.id):
             return task
-        alike = self._unnamed.get(job.content, [])
-        task = min(alike, key=lambda t: (t.title != job.name, abs(t.first + 1 - job.line)), default=None)
-        if task:
-            alike.remove(task)
-        return task
+        if not (alike := self._unnamed.get(job.content)):
+            return None
+        place = (job.name, job.line)
+        if place not in alike:
+            place = min(alike, key=lambda other: (other[0] != job.name, abs(other[1] - job.line)))
+        return alike.pop(place)
 
     def set(self, task: Task, fields: Mapping[str, str]) -> None:
         for key, value in fields.items():
+            if task.checkbox and key == "due":
+                value = self._to_do_date(task, value)
             if field := task.fields.get(key):
-                self._replace(task, key, field.value, value)
+                self._replace(task, key, field, value)
             elif task.checkbox:
-                self._change(task.first, r"(?=( \^\w+)?\s*$)", f" {key}: {value}")
+                self._add_inline(task.first, f" {key}: {value}")
             else:
-                self._added.setdefault(task.last, []).append(f"{self._prefix(task)}{key}: {value}")
+                below = self.document.past_comment(task.last)
+                self._added.setdefault(below, []).append(f"{self._prefix(task, below)}{key}: {value}")
 
     def tick_box(self, task: Task, mark: str) -> None:
-        self._change(task.first, r"\[.?\]", f"[{mark}]")
+        self._lines[task.first] = re.sub(todos.BOX, f"[{mark}]", self._lines[task.first], count=1)
 
     def text(self) -> str:
         lines = list(self._lines)
         for index, added in self._added.items():
-            ended = lines[index].endswith(("\n", "\r"))
+            # Words right under a new item would read as part of it.
+            following = "".join(self.document.visible[index + 1 : index + 2])
+            if re.match(r"\s*+[^#]", following) and not self.document.prefix(index + 1).strip():
+                added = [*added, ""] if following.strip("-*_ ") else added
+            ended = not lines[index] or lines[index].endswith(("\n", "\r"))
             lines[index] += "".join(line + self._end if ended else self._end + line for line in added)
         return "".join(lines)
 
-    def _replace(self, task: Task, key: str, old: str, new: str) -> None:
-        field = task.fields[key]
-        if key == "due" and (parts := DUE.fullmatch(old)):
-            old = parts[1]
+    def _to_do_date(self, task: Task, new: str) -> str:
+        """A date that had no time gets none, since Obsidian Tasks would no longer read it."""
+        day, _, clock = new.partition(" ")
+        alarm, old = task.fields.get("clock"), task.fields.get("due") or task.fields.get("scheduled")
+        if alarm and clock:
+            self._replace(task, "clock", alarm, new if re.search(r"\d{4}", alarm.value) else clock)
+            return day
+        return day if clock == "09:00" and old and ":" not in old.value else new
+
+    def _replace(self, task: Task, key: str, field: Field, new: str) -> None:
+        whole = field_value(key, field)
+        old = split_due(whole)[0].strip("`*") if key == "due" else field.value
         if "[[" in old:
             day, _, clock = new.partition(" ")
             new = f"[[{day}]] {clock}".strip()
         line = self._lines[field.first]
-        if task.checkbox:
-            marker = r"(?:due|deadline|date|[📅📆🗓])" if key == "due" else re.escape(key[-5:])
-            found = re.search(rf"{marker}\W*?(?={re.escape(old)})", line, re.IGNORECASE)
+        plain = line.rstrip("\r\n").translate(SPACES)
+        marker = _INLINE_KEYS.get(key, "") if task.checkbox else ""
+        found = re.search(rf"{marker}\W{{0,20}}?(?={re.escape(old)})", plain, re.I) if marker else None
+        found = found or re.search(r"[:：]+(?:[*_`]{1,2}(?=\s))?\s*", plain)
+        start = found.end() if found else 0
+        if field.first == field.last and (at := plain.find(old, start)) >= 0:
+            head, tail = line[:at], line[at + len(old) :]
         else:
-            found = re.search(r"[:：]+(?:\*\*|__)?[^\S\r\n]*", line)
-        start = found.end() if found else line.find(old)
-        head, tail = line[:start], line[start:].removeprefix(old.split("\n")[0])
-        self._lines[field.first] = f"{head}{' ' * head.endswith(':')}{new}{tail}"
-        for index in range(field.first + 1, field.last + 1):
-            self._lines[index] = ""
-        if task.last == field.last > field.first:
-            self._added[field.first] = self._added.pop(task.last, [])
-            task.last = field.first
+            head, tail = line[:start], line[len(plain) :]
+            new += f" (recurring: {rule})" if key == "due" and (rule := split_due(whole)[1]) else ""
+            for index in range(field.first + 1, field.last + 1):
+                self._lines[index] = ""
+        gaps = " " * head.endswith(":"), " " * (not old and bool(tail.strip()))
+        self._lines[field.first] = f"{head}{gaps[0]}{new}{gaps[1]}{tail}"
+        field.value = field.value.replace(old, new, 1)
 
-    def _change(self, index: int, pattern: str, new: str) -> None:
-        self._lines[index] = re.sub(pattern, lambda _: new, self._lines[index], count=1)
+    def _add_inline(self, index: int, words: str) -> None:
+        """Before a comment or a block link, which must stay last."""
+        line = self._lines[index]
+        end = len(line.rstrip())
+        visible = self.document.visible[index].rstrip()
+        if "<!--" in line and line.translate(SPACES).startswith(visible):
+            end = len(visible)
+        if link := re.search(r" \^[\w-]+$", line[:end]):
+            end = link.start()
+        self._lines[index] = line[:end] + words + line[end:]
 
-    def _prefix(self, task: Task) -> str:
-        """The bullet and indent of the task's own fields; a numbered list counts on."""
-        first = min(field.first for field in task.fields.values())
-        number = len(task.fields) + len(self._added.get(task.last, []))
-        return re.sub(r"\d+", lambda match: str(int(match[0]) + number), self.document.prefix(first))
+    def _prefix(self, task: Task, below: int) -> str:
+        """The bullet and indent of the task's last field; a numbered list counts on."""
+        field = max(task.fields.values(), key=lambda field: field.first)
+        prefix, step = self.document.prefix(field.first), 1 + len(self._added.get(below, []))
+        if not prefix.strip() and field.last > field.first:
+            return f"{prefix}- "
+        return re.sub(r"\d+", lambda match: str(int(match[0]) + step), prefix)
 
 
 def settle(workspace: Workspace, marks: Iterable[Mark], zone: tzinfo) -> None:
@@ -125,9 +156,12 @@ def render_task(title: str, fields: Fields) -> str:
         if key == "priority" or value in (None, "", (), []):
             continue
         text = printable(_inline(value, ", ")).strip()
-        if "\n" in text or "<!--" in text or (key in SHELL_FIELDS and "`" in text):
+        if re.search("\n|<!--|[\xa0\u2007\u202f]", text) or (key in SHELL_FIELDS and "`" in text):
             fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
-            lines += [f"- {key}:", *(f"  {line}".rstrip() for line in (fence, *text.split("\n"), fence))]
+            lines += [
+                f"- {key}:",
+                *(f"  {line}" if line else "" for line in (fence, *text.split("\n"), fence)),
+            ]
         else:
             lines.append(f"- {key}: `{text}`" if key in SHELL_FIELDS else f"- {key}: {text}")
     return "\n".join(lines) + "\n"
@@ -178,4 +212,4 @@ def _inline(value: object, separator: str = ",") -> str:
 
 
 def _escaped(title: str) -> str:
-    return one_line(title, 500).replace("<!--", "\\<!--")
+    return todos.escape(one_line(title, 500))

@@ -8,38 +8,18 @@ from msgspec import Struct
 
 from runner.core import dates
 from runner.core.errors import BrokenFile, Invalid, Problem
-from runner.core.fields import Fields, build_job, fold, known_key, read_priority
+from runner.core.fields import Fields, build_job, fold, read_priority
 from runner.core.job import Job, digest, slug
 from runner.core.schedule import parse_schedule
-from runner.files import todos
+from runner.files import task_fields, todos
 from runner.files.editing import MAX_ENTRIES
 from runner.files.entries import Field, field_value, item_field, line_fields
-from runner.files.markdown import Document, Node
+from runner.files.markdown import Document, Node, split_field
+from runner.files.task_fields import MAKES_A_TASK, key_of
 
-TASK_KEYS = (
-    "due",
-    "recurring",
-    "action",
-    "assigned",
-    "status",
-    "completed",
-    "outcome",
-    "cronJobId",
-    "created",
-)
-_SYNONYMS = {"duedate": "due", "deadline": "due", "repeat": "recurring", "assignee": "assigned"}
-_SYNONYMS |= {"assignedto": "assigned", "schedule": "recurring", "prompt": "action"}
-_MAKES_A_TASK = {"due", "recurring", "action", "assigned", "status", "cronJobId", "command", "remind"}
 _TODO_KEYS = (
-    "id",
-    "tags",
-    "priority",
-    "recurring",
-    "timezone",
-    "deliver",
-    "snoozed_until",
-    "paused",
-    "expires",
+    *("id", "tags", "priority", "recurring", "timezone"),
+    *("deliver", "snoozed_until", "paused", "expires"),
 )
 _CLOSED = {
     **dict.fromkeys(("done", "completed", "complete", "finished", "closed", "archive", "archived"), "done"),
@@ -47,9 +27,22 @@ _CLOSED = {
 }
 _OPEN = ("open", "pending", "todo", "new", "active", "scheduled", "inprogress", "doing", "failed", "")
 _PAUSED = ("paused", "onhold", "blocked", "waiting")
-_CLOSED_HEADING = re.compile(rf"\W*(?:recently )?({'|'.join(_CLOSED)})(?: tasks| items)?[\W\d]*(?:\(.*\))?")
-_TITLE = re.compile(r"(?:\*\*)?\[(\w+| )\](?:\*\*)?\s*(.*)", re.DOTALL)
-DUE = re.compile(r"(.*?)[\s,]*(?:[(（]\s*(?:recurring|repeats?)\s*[:：]?\s*(.*?)\s*[)）])?", re.I | re.DOTALL)
+_MARKS = {**dict.fromkeys("xX✓✔✅☑", "done"), **dict.fromkeys("-❌🚫", "cancelled")}
+_CLOSED_WORD = rf"(?:{'|'.join(_CLOSED)})\b"
+_WHEN = "this|last|past|week|month|year|today|yesterday|recently|earlier|in|on|q[1-4]|tasks|items|and|or"
+_CLOSED_HEADING = re.compile(
+    rf"[\W\d]*+(?:recently )?({_CLOSED_WORD})"
+    rf"(?:[\W\d]*+(?:{_CLOSED_WORD}|(?:{_WHEN}|{'|'.join(dates.MONTHS)})\b))*+[^\w(]*+[\W\d]*?(?:\(.*\))?"
+)
+_TITLE = re.compile(r"(?:\*\*)?[\[【](\w+| )[\]】](?!\()(?:\*\*)?\s*(.*)", re.DOTALL)
+_RECURRING = re.compile(r"[(（]\s*+(?:recurring|repeats?)\s*+[:：]?", re.IGNORECASE)
+
+
+def split_due(value: str) -> tuple[str, str]:
+    """The date and the schedule in `2027-01-11 09:00 (recurring: 0 9 * * MON)`."""
+    if value.endswith((")", "）")) and (match := _RECURRING.search(value)):
+        return value[: match.start()].rstrip(" \t\n,"), value[match.end() : -1].strip()
+    return value.rstrip(" ,"), ""
 
 
 class Task(Struct, kw_only=True, gc=False):
@@ -89,108 +82,78 @@ class TaskFile:
             else:
                 sections[-1][1].append(node)
         closed, closed_level = "", 0
+        bare: Node | None = None
         for heading, body in sections:
             if heading and heading.level <= closed_level:
                 closed, closed_level = "", 0
-            task = heading and not self._todos_only and self._read_task(heading, body, closed)
-            if (
-                heading
-                and not task
-                and not closed
-                and (match := _CLOSED_HEADING.fullmatch(dates.tidy(heading.text)))
-            ):
-                closed, closed_level = _CLOSED[match[1]], heading.level
-                self.first_closed = heading.first if self.first_closed is None else self.first_closed
-            # A checklist inside a field, such as the steps of an action, is part of that field.
-            self._read_todos(
-                [n for n in body if not (task and _holds_field(n))], closed or (task and task.closed) or ""
-            )
-            if len(self.tasks) > MAX_ENTRIES:
-                raise BrokenFile(
-                    self.label, 0, f"has more than {MAX_ENTRIES:,} entries. Archive some elsewhere."
-                )
+            task = self._read_task(heading, body, closed, bare) if heading and not self._todos_only else None
+            if heading and not task:
+                match = None if closed else _CLOSED_HEADING.fullmatch(dates.tidy(heading.text[:100]))
+                if match:
+                    closed, closed_level = _CLOSED[match[1]], heading.level
+                    self.first_closed = heading.first if self.first_closed is None else self.first_closed
+            if heading and not (task and bare and heading.level == bare.level):
+                bare = heading if not (task or body) and heading.level == closed_level else None
+            if task:
+                # A checklist inside a field, such as the steps of an action, is part of that field.
+                inside = {line for f in task.fields.values() for line in range(f.first, f.last + 1)}
+                body = [node for node in body if node.first not in inside]
+            self._read_todos(body, closed, loose=not task)
 
-    def _read_task(self, heading: Node, body: list[Node], closed: str) -> Task | None:
-        found, notes = self._split_fields(body)
-        task = Task(title=heading.text, first=heading.first, last=heading.last, fields={}, closed=closed)
-        errors = self._index(task, found)
-        tag = _TITLE.fullmatch(task.title)
+    def _read_task(self, heading: Node, body: list[Node], closed: str, bare: Node | None) -> Task | None:
+        """`bare` is a heading such as Done with nothing but headings of its own level after it."""
+        found, notes = task_fields.split(self.document, body)
+        fields, errors = task_fields.index(found)
+        tag = _TITLE.fullmatch(heading.text)
         has_priority = found and tag and tag[1].upper() in ("HIGH", "NORMAL", "LOW")
-        if not (_MAKES_A_TASK & task.fields.keys() or has_priority or any(map(_is_task_typo, errors))):
+        if not (MAKES_A_TASK & fields.keys() or has_priority or any(map(_is_task_typo, errors))):
             return None
-        task.last = max(field.last for field in found)
+        last = max(field.last for field in found)
+        task = Task(title=heading.text, first=heading.first, last=last, fields=fields, closed=closed)
         defaults: Fields = {"notes": notes} if notes else {}
-        if tag and (word := tag[1].lower().replace("x", "done")) in _CLOSED:
-            task.title, task.closed = tag[2], _CLOSED[word]
-        elif tag:
-            with suppress(Invalid):
-                defaults["priority"], task.title = read_priority(tag[1].strip() or "NORMAL"), tag[2]
-        if task.title.startswith(("~~", "✅")):
-            task.closed = task.closed or "done"
+        _read_title(task, defaults)
+        if bare and bare.level == heading.level:
+            cause = f'this task follows "{bare.text}" at the same heading level, so it may be finished.'
+            errors.append(Invalid(f"{cause} If so, give it one more #. If not, move it above that heading."))
         self._add(task, defaults, errors)
         return task
 
-    def _split_fields(self, body: list[Node]) -> tuple[list[Field], str]:
-        found, notes = [], []
-        for node in body:
-            if node.kind == "item" and (field := item_field(self.document, node)):
-                found += self._unpack(field, node)
-            elif node.kind == "text" and _MAKES_A_TASK & {_key(f.key) for f in line_fields(node)[:1]}:
-                found += _with_continuations(node)
-            elif node.kind != "code" or found:
-                notes += self.document.visible[node.first : node.last + 1]
-        return found, "\n".join(notes)
-
-    def _unpack(self, field: Field, item: Node) -> list[Field]:
-        """Fields that are nested under a one-line field, such as a date, stand for themselves."""
-        if not item.children or _key(field.key) not in ("due", "recurring", "assigned", "status", "id"):
-            return [field]
-        own = Field(field.key, field.value.split("\n")[0], field.first, field.first)
-        return [own, *self._split_fields(item.children)[0]]
-
-    def _index(self, task: Task, found: list[Field]) -> list[Invalid]:
-        errors = []
-        for field in found:
-            try:
-                key = _SYNONYMS.get(fold(field.key)) or known_key(field.key, TASK_KEYS)
-                key = _SYNONYMS.get(key, key) if key else None
-                if key in task.fields:
-                    raise Invalid(f"{field.key} is given twice.", field.key)
-            except Invalid as error:
-                key = None
-                errors.append(error)
-            task.fields[
-                key or f"{field.key}{' ' * sum(f.key == field.key for f in task.fields.values())}"
-            ] = field
-        return errors
-
-    def _read_todos(self, nodes: list[Node], closed: str) -> None:
+    def _read_todos(self, nodes: list[Node], closed: str, loose: bool) -> None:
+        """`loose` says that the nodes belong to no task, so a date among them would never come up."""
         for node in nodes:
             box = todos.CHECKBOX.match(node.text) if node.kind == "item" else None
             if box and box[2]:
-                title, fields = todos.read_inline(box[2], node.first)
-                for child in node.children:
-                    if (field := item_field(self.document, child)) and _key(field.key) in (
-                        "due",
-                        *_TODO_KEYS,
-                    ):
-                        fields[_key(field.key)] = field
-                    elif child.kind != "code" and not todos.CHECKBOX.match(child.text):
-                        nested = todos.read_inline(child.text, child.first)
-                        fields = nested[1] | fields if not nested[0] else fields
-                state = {"x": "done", "X": "done", "✓": "done", "✔": "done", "-": "cancelled"}.get(
-                    box[1], closed
-                )
-                task = Task(
-                    title=title or box[2], first=node.first, last=node.last, fields=fields, closed=state
-                )
-                task.checkbox = True
-                self._add(task, {}, [])
+                self._read_todo(node, box[2], _MARKS.get(box[1], closed))
+            elif loose and not (closed or self._todos_only) and node.kind in ("item", "text"):
+                for field in line_fields(node):
+                    if key_of(field.key) in ("due", "recurring"):
+                        cause = f'{field.key} belongs to no task. Put a heading such as "### Title" above it.'
+                        self.problems.append(Problem(self.label, field.first + 1, cause))
             if node.children:
-                self._read_todos(node.children, closed)
+                self._read_todos(node.children, closed, loose and not box)
+
+    def _read_todo(self, node: Node, text: str, closed: str) -> None:
+        title, fields = todos.read_inline(text, node.first + node.text.count("\n") - text.count("\n"))
+        closed = closed or "done" * text.startswith("~~")
+        for child in node.children:
+            field = item_field(self.document, child) if child.kind != "code" else None
+            key = key_of(field.key) if field else ""
+            if field and key in ("due", *_TODO_KEYS):
+                fields[key] = field
+            elif key in ("action", "command") and not (closed or self._todos_only):
+                cause = f'{key} is not run: a checkbox is your own to-do. A task starts with "### Title".'
+                self.problems.append(Problem(self.label, child.first + 1, cause, warning=True))
+            elif child.kind != "code" and not todos.CHECKBOX.match(child.text):
+                words, nested = todos.read_inline(child.text, child.first)
+                fields |= {} if words else {key: nested[key] for key in nested if key not in fields}
+        task = Task(title=title or text, first=node.first, last=node.last, fields=fields, closed=closed)
+        task.checkbox = True
+        self._add(task, {}, [])
 
     def _add(self, task: Task, defaults: Fields, errors: list[Invalid]) -> None:
         self.tasks.append(task)
+        if len(self.tasks) > MAX_ENTRIES:
+            raise BrokenFile(self.label, 0, f"has more than {MAX_ENTRIES:,} entries. Archive some elsewhere.")
         try:
             self._read_status(task, defaults)
             if errors:
@@ -198,28 +161,24 @@ class TaskFile:
             task.job = self._job(task, defaults)
         except Invalid as error:
             if not task.closed:
-                wanted = {fold(error.field), _key(error.field)}
-                lines = [f.first for key, f in task.fields.items() if wanted & {fold(f.key), key}]
-                line = (
-                    lines[-1] if lines else task.fields["due"].first if "recurring" in wanted else task.first
-                )
-                self.problems.append(Problem(self.label, line + 1, str(error)))
+                self.problems.append(Problem(self.label, _line_of(task, error.field) + 1, str(error)))
 
     def _read_status(self, task: Task, defaults: Fields) -> None:
-        field = task.fields.get("status")
-        status = re.sub(r"[\W\d_]|\(.*", "", dates.tidy(field.value)) if field else ""
-        if (
-            closed := next((state for word, state in _CLOSED.items() if status.startswith(word)), "")
-            if status
-            else ""
-        ):
+        flags = (field for field in task.fields.values() if field.key.lower() in ("done", "completed"))
+        if any(field.value.lower() in ("true", "yes") for field in flags):
+            task.closed = "done"
+        if not (field := task.fields.get("status")):
+            return
+        status = re.sub(r"\(.*|[\W\d_]", "", dates.tidy(field.value))
+        if closed := next((state for word, state in _CLOSED.items() if status.startswith(word)), ""):
             task.closed = closed
-        elif status in _PAUSED:
+        elif status in _PAUSED or (not status and "⏸" in field.value):
             defaults["paused"] = True
-        elif field and status not in _OPEN:
-            raise Invalid(
-                f'status is "{field.value}", but must be open, paused, done or cancelled.', "status"
-            )
+        elif (mark := field.value.strip("[]*` \ufe0f")) in _MARKS and mark != "-":
+            task.closed = _MARKS[mark]
+        elif status not in _OPEN:
+            cause = f'status is "{field.value}", but must be open, paused, done or cancelled.'
+            raise Invalid(cause, "status")
 
     def _job(self, task: Task, defaults: Fields) -> Job:
         values = {key: field_value(key, field) for key, field in task.fields.items()}
@@ -231,6 +190,8 @@ class TaskFile:
             task.closed = self._closed_by(completed, due, fold(status))
         fields: Fields = defaults | values
         action = fields.pop("action", "")
+        if "\n" in action and not (due or recurring or task.fields["action"].literal):
+            _refuse_buried_date(action)
         to_do = assigned.lower() in ("user", "me") or not (
             action or fields.get("command") or fields.get("remind")
         )
@@ -253,13 +214,12 @@ class TaskFile:
 
     def _dates(self, task: Task, values: dict[str, str]) -> tuple[str, str]:
         scheduled, clock = (values.pop(key, "") if task.checkbox else "" for key in ("scheduled", "clock"))
-        parts = DUE.fullmatch(values.pop("due", "") or scheduled)
-        assert parts
-        due, recurring = parts[1].strip("`"), values.pop("recurring", "") or parts[2] or ""
+        due, recurring = split_due(values.pop("due", "") or scheduled)
+        due, recurring = due.strip("`*"), (values.pop("recurring", "") or recurring).strip("`")
         due = "" if due.lower() in ("none", "-", "tbd", "n/a") else due
         recurring = "" if recurring.lower() in ("no", "none", "false", "-") else recurring
         if clock:
-            due = f"{due} {clock}" if due and not re.match(r"\d{4}", clock) else clock
+            due = f"{due} {clock}" if due and not re.search(r"\d{4}", clock) else clock
         key = "due"
         try:
             moment = dates.parse_moment(due) if due else None
@@ -292,26 +252,36 @@ class TaskFile:
         return "failed" if status else "done"
 
 
-def _key(written: str) -> str:
-    folded = fold(written)
-    return _SYNONYMS.get(folded) or {"snoozeduntil": "snoozed_until", "cronjobid": "cronJobId"}.get(
-        folded, folded
-    )
+def _read_title(task: Task, defaults: Fields) -> None:
+    """Take a priority and a mark such as `[x]` or `[DONE]` off the title, in either order."""
+    for _ in range(2):
+        if not (tag := _TITLE.fullmatch(task.title)):
+            break
+        if closed := _CLOSED.get(tag[1].lower()) or _MARKS.get(tag[1]):
+            task.title, task.closed = tag[2], closed
+        elif tag[1] == " ":
+            task.title = tag[2]
+        elif "priority" not in defaults:
+            with suppress(Invalid):
+                defaults["priority"], task.title = read_priority(tag[1]), tag[2]
+    if task.title.startswith(("~~", "✅")):
+        task.closed = task.closed or "done"
+    task.title = todos.unescape(task.title)
+
+
+def _line_of(task: Task, key: str) -> int:
+    wanted = key_of(key) or key
+    lines = [field.first for name, field in task.fields.items() if wanted in (name, key_of(field.key))]
+    if not lines and wanted == "recurring" and "due" in task.fields:
+        return task.fields["due"].first
+    return lines[-1] if lines and key else task.first
+
+
+def _refuse_buried_date(action: str) -> None:
+    for line in action.split("\n")[1:]:
+        if (parts := split_field(line.lstrip(" \t-*+"))) and key_of(parts[0]) in ("due", "recurring"):
+            raise Invalid(f"{parts[0]} is indented into the action. Make it an item of its own.", "action")
 
 
 def _is_task_typo(error: Invalid) -> bool:
-    return any(f'"{key}"?' in str(error) for key in _MAKES_A_TASK)
-
-
-def _holds_field(node: Node) -> bool:
-    return node.kind == "item" and bool(node.children) and bool(line_fields(node)[:1])
-
-
-def _with_continuations(paragraph: Node) -> list[Field]:
-    """In a paragraph of fields, a line with no key goes on from the one above."""
-    fields, lines = line_fields(paragraph), paragraph.text.split("\n")
-    for field, following in zip(fields, [*fields[1:], None], strict=True):
-        field.last = following.first - 1 if following else paragraph.last
-        rest = lines[field.first + 1 - paragraph.first : field.last + 1 - paragraph.first]
-        field.value = "\n".join([field.value, *rest])
-    return fields
+    return any(f'"{key}"?' in str(error) for key in MAKES_A_TASK)
