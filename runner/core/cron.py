@@ -62,8 +62,7 @@ class Cron(Struct, frozen=True, cache_hash=True):
 
 def parse_cron(text: str, timed: bool = True) -> Cron:
     """`text` is in lower case. `L` is a month's last day; `+fri` must match as well as the day."""
-    expression = MACROS.get(text, text)
-    fields = expression.replace("?", "*").split()
+    fields = MACROS.get(text, text).replace("?", "*").split()
     if len(fields) != 5:
         raise Invalid(f"a cron expression has five fields (minute hour day month weekday), not {len(fields)}")
     both = fields[4].startswith(("*", "+")) or fields[2].startswith("*")

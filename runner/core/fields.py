@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -112,9 +112,10 @@ def _checked(parse: Callable[[str], object]) -> Callable[[object], str]:
     return read
 
 
-def _id(text: str) -> None:
-    if not _ID.fullmatch(text):
+def _id(value: object) -> str:
+    if not _ID.fullmatch(text := read_text(value)):
         raise Invalid(f'"{text}" may hold only letters, digits, "-", "_" and ".". Write {slug(text)}.')
+    return text
 
 
 def _timeout(text: str) -> None:
@@ -129,7 +130,7 @@ def _fixed_moment(text: str) -> None:
 
 read_priority = _choice("HIGH", "NORMAL", "LOW", medium="NORMAL", urgent="HIGH", critical="HIGH")
 _READERS: dict[str, Callable[[object], object]] = {
-    "id": _checked(_id),
+    "id": _id,
     "tags": _tags,
     "priority": read_priority,
     "schedule": _checked(parse_schedule),
@@ -155,15 +156,22 @@ _NO_TYPOS = {"comment", "comments", "context", "mode", "agenda", "reminder", "or
 _NO_TYPOS |= {"problem", "creator", "reaction", "stats"}
 
 
+@cache
+def _spellings(others: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """The proper keys by their folded form, and the folded forms by their sorted letters."""
+    known = _FOLDED | {fold(other): other for other in others}
+    return known, {"".join(sorted(name)): name for name in known}
+
+
 @lru_cache(maxsize=4096)
 def known_key(key: str, others: tuple[str, ...] = ()) -> str | None:
     """The proper spelling of a Job key or one of `others`; None for an unknown key."""
-    known = _FOLDED | {fold(other): other for other in others}
+    known, by_letters = _spellings(others)
     folded = fold(key)
     if folded in known:
         return known[folded]
     if 3 <= len(folded) <= 30 and folded not in _NO_TYPOS:
-        swapped = next((name for name in known if sorted(name) == sorted(folded)), None)
+        swapped = by_letters.get("".join(sorted(folded)))
         if match := swapped or closest(folded, known, 0.82):
             raise Invalid(f'unknown key "{key}". Did you mean "{known[match]}"?', key)
     return None
@@ -190,7 +198,7 @@ def read_fields(fields: Mapping[str, object]) -> dict[str, Any]:
 
 def build_job(fields: Mapping[str, object], **place: Any) -> Job:
     """The Job that an entry describes. `place` sets the attributes that Job adds to JobSpec."""
-    job = Job(**(read_fields(fields) | place))
+    job = Job(**read_fields(fields), **place)
     if bool(job.prompt) + bool(job.command) + bool(job.remind) != 1:
         raise Invalid("a job needs exactly one of prompt, command and remind.")
     if job.source == "cron" and not (job.schedule or job.after):

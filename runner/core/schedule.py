@@ -27,7 +27,7 @@ class Every(Struct, frozen=True):
 
     def next_after(self, after: float, zone: tzinfo, anchor: float) -> float | None:
         if self.start:
-            first = self.start.at(anchor, zone)
+            first = self.start.at(anchor, zone) // 1
         else:
             # Ticks come on the minute, so a grid of whole minutes must lie on it.
             first = anchor - anchor % (1 if self.seconds % MINUTE else MINUTE) + self.seconds
@@ -143,6 +143,8 @@ def _recurring(text: str, due: Moment | None) -> Schedule | None:
     if seconds is not None:
         if seconds < 1:
             raise Invalid("that is shorter than a second")
+        # With fractions of a second, rounding can make a slot follow itself for ever.
+        seconds = float(round(seconds))
         if anchored:
             return Every(seconds, dates.parse_moment(start))
         if due and seconds % DAY == 0:

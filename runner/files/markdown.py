@@ -8,7 +8,6 @@ Numbers count from the top-level heading or item above, so entries of one shape 
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from textwrap import dedent
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -79,7 +78,11 @@ class Document:
         return index
 
     def text(self, first: int, last: int) -> str:
-        return dedent("\n".join(self.visible[first : last + 1]))
+        """Lines without their common indent. Unlike `textwrap.dedent`, it keeps a line of spaces."""
+        lines = self.visible[first : last + 1]
+        indents = (line[: len(line) - len(line.lstrip(" \t"))] for line in lines if line.strip())
+        margin = min(indents, key=len, default="")
+        return "\n".join(line.removeprefix(margin) for line in lines)
 
     def _frontmatter_end(self, strict: bool) -> int:
         start = next((index for index, line in enumerate(self.lines) if line.strip()), None)

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from runner.core.errors import Invalid
 from runner.core.schedule import parse_schedule, slots
 
+# cronsim loses minutes where a change does not span whole clock hours, so those zones are tested apart.
 ZONES = [
-    *("UTC", "America/New_York", "Europe/Berlin", "Asia/Kathmandu", "Pacific/Chatham"),
+    *("UTC", "America/New_York", "Europe/Berlin", "Asia/Kathmandu"),
     # Shifts at midnight, and by two hours.
     *("America/Santiago", "America/Havana", "Antarctica/Troll"),
 ]
@@ -36,6 +37,13 @@ def field(low, high, likely=None):
     return st.just("*") | st.lists(number.map(str) | span | stepped, min_size=1, max_size=3).map(",".join)
 
 
+def is_slot(expression, moment):
+    """After a skipped midnight, cronsim gives a wildcard the minute 01:00 even if it does not match."""
+    wall = datetime.fromtimestamp(moment.timestamp(), moment.tzinfo).replace(tzinfo=None)
+    fixed = not any(field.startswith("*") for field in expression.split()[:2])
+    return fixed or next(CronSim(expression, wall - timedelta(seconds=1))) == wall
+
+
 DAYS = st.just("* * *") | st.tuples(field(1, 31), field(1, 12), field(0, 7)).map(" ".join)
 EXPRESSIONS = st.tuples(field(0, 59), field(0, 23, likely=3), DAYS).map(" ".join)
 
@@ -51,13 +59,13 @@ def test_instants_equal_cronsims_across_clock_changes(expression, name, change, 
     except CronSimError:
         assume(False)
     # Where several skipped times fall on one instant, it is one slot.
-    expected = sorted({moment.timestamp() for moment in islice(oracle, 20)})
+    expected = sorted({moment.timestamp() for moment in islice(oracle, 20) if is_slot(expression, moment)})
     found = slots(parse_schedule(expression), start.timestamp(), zone, 0)
     assert list(islice(found, len(expected))) == expected
     assert "None" not in parse_schedule(expression).describe()
 
 
-@pytest.mark.parametrize("name", [*ZONES, "Australia/Lord_Howe"])
+@pytest.mark.parametrize("name", [*ZONES, "Australia/Lord_Howe", "Pacific/Chatham"])
 @pytest.mark.parametrize("expression", ["*/20 * * * *", "30 0-3 * * *", "15 * * * *", "*/30 1,2 * * *"])
 def test_the_next_instant_is_the_same_from_any_minute_of_a_changing_night(name, expression):
     zone, schedule = ZoneInfo(name), parse_schedule(expression)

@@ -94,6 +94,11 @@ def test_calendar_steps_keep_the_wall_time_and_intervals_keep_their_length():
     assert coming(parse_schedule("every 2d"), 1, before, berlin) == "03-28 10:00"
 
 
+def test_an_interval_with_a_fraction_of_a_second_always_moves_on():
+    found = list(islice(slots(parse_schedule("299.931h"), NOW, UTC, NOW), 50))
+    assert found == sorted(set(found))
+
+
 def test_a_schedule_ends_with_the_calendar():
     assert len(list(slots(parse_schedule("every 999 years"), NOW, UTC, NOW))) == 7
 

@@ -81,7 +81,7 @@ def replies(text):
     assert read_reply(text, until_done=True, conditional=True).kind
     verdicts = read_verdicts(text, ["a", "b"], NOW, ZONE)
     assert list(verdicts) == ["a", "b"]
-    msgspec.json.encode(verdicts)
+    assert all(verdict.wake in (True, False, None) for verdict in verdicts.values())
 
 
 JOB = {"id": "a", "schedule": "0 9 * * 1", "prompt": "é", "tags": ["x"], "retries": 1, "own": {"k": [None]}}
