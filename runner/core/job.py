@@ -114,6 +114,15 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     def one_shot(self) -> bool:
         return isinstance(self.timing, Once)
 
+    @property
+    def follows_only(self) -> bool:
+        """Whether `after` alone says when it runs."""
+        return bool(self.after) and not (self.schedule or self.due or self.source == "check")
+
+    @property
+    def runs_once(self) -> bool:
+        return self.one_shot or (self.source == "task" and self.follows_only)
+
     def zone(self, default: tzinfo) -> tzinfo:
         return parse_zone(self.timezone) if self.timezone else default
 

@@ -32,7 +32,7 @@ class Outcome(Struct, kw_only=True):
     """Whether the job's action started, and so may have had effects."""
     send: bool = False
     alert: bool = False
-    """With `later`: say so at once, since waiting will not mend it."""
+    """With `later` or `skipped`: say so at once, since waiting will not mend it."""
     counted: bool = True
     """With `later`: whether to back off. Work that only lacked budget does not."""
     done: bool = False
@@ -106,31 +106,43 @@ def _move_on(state: JobState, due: Due, outcome: Outcome, world: World) -> None:
         state.wait = back_off if outcome.counted else None
     elif will_retry(state, due, outcome):
         state.wait, state.retried = back_off, state.retried + 1
-    elif job.one_shot and not outcome.acted and outcome.status != "skipped":
+    elif (
+        (job.runs_once or (job.follows_only and outcome.failed))
+        and not outcome.acted
+        and outcome.status != "skipped"
+    ):
         state.wait = minute + _ASK_AGAIN
     else:
+        was_deferred = state.deferred
         timeline.use_slot(job, state, due.slot, due.missed, world)
-        if job.after and not (job.schedule or job.due or outcome.acted):
-            state.upstream = due.upstream
-        if outcome.failed and outcome.acted and job.needs_model and not job.one_shot:
+        if job.follows_only:
+            state.upstream, state.ended = due.upstream, state.ended or (job.runs_once and outcome.acted)
+        if outcome.failed and outcome.acted and job.needs_model and not job.runs_once:
             state.wait = back_off
         elif outcome.ask_again is not None and not outcome.failed:
-            _defer(state, job, outcome.ask_again, world)
+            _defer(
+                state,
+                job,
+                outcome.ask_again,
+                world,
+                may_hurry=not (job.schedule and (outcome.acted or was_deferred)),
+            )
 
 
-def _defer(state: JobState, job: Job, asked: float, world: World) -> None:
+def _defer(state: JobState, job: Job, asked: float, world: World, may_hurry: bool) -> None:
     """Follow triage's `next`: at most a day off, and ahead of the next beat once per beat."""
     asked = min(asked, world.now + DAY)
     asked -= asked % MINUTE
     # Only new evidence reopens a probe or a watch, so a quiet one never costs a call.
     if state.next is None or asked <= world.now or job.probe or job.watch:
         return
+    on_time = dates.local(asked, job.zone(world.zone)).time() in _clock_times(job.prompt)
     if asked < state.next:
-        if state.early == state.next:
+        # A cadence of its own is brought forward only to a clock time in the check's words, and only once.
+        if state.early == state.next or not may_hurry or (job.schedule and not on_time):
             return
         state.early = state.next
-    state.next, state.deferred = asked, True
-    state.on_time = dates.local(asked, job.zone(world.zone)).time() in _clock_times(job.prompt)
+    state.next, state.deferred, state.on_time = asked, True, on_time
 
 
 def _clock_times(text: str) -> set[time]:

@@ -31,6 +31,7 @@ Reason = Literal[
     "outside_hours",
     "user_active",
     "missed",
+    "lapsed",
     "repeat",
     "upstream",
     "upstream_stale",
@@ -38,7 +39,7 @@ Reason = Literal[
     "budget",
     "due",
 ]
-SKIPS: tuple[Reason, ...] = ("missed", "repeat", "upstream_stale")
+SKIPS: tuple[Reason, ...] = ("missed", "lapsed", "repeat", "upstream_stale")
 """Reasons that use up the slot without a run."""
 
 _GRACE = 2 * MINUTE
@@ -76,16 +77,19 @@ class Plan(Struct):
 def plan(jobs: Sequence[Job], world: World, held: Collection[str] = ()) -> Plan:
     """Decide for each job. `held` has the files and ids that are broken for now, not removed."""
     known, now = world.ledger.jobs, world.now
-    states, changed = {}, {}
+    states, changed, vacated = {}, {}, _vacated(jobs, known, held)
     for job in jobs:
         old = known.get(job.id)
-        states[job.id] = state = old if old and job.id in world.running else timeline.observe(job, old, world)
+        before = old or (vacated.get(job.schedule) if job.source == "check" else None)
+        states[job.id] = state = (
+            old if old and job.id in world.running else timeline.observe(job, before, world)
+        )
         if state is not old:
             changed[job.id] = state
     decisions = {job.id: decide(job, states[job.id], world) for job in jobs}
     for job in jobs:
         if job.after:
-            decisions[job.id] = _await_upstream(job, decisions)
+            decisions[job.id] = _await_upstream(job, states[job.id], decisions, world)
     queue = [job for job in jobs if _has_work(job, states[job.id], decisions[job.id])]
     for job in queue:
         if states[job.id].queued is None and decisions[job.id].reason in ("due", "budget"):
@@ -100,6 +104,25 @@ def plan(jobs: Sequence[Job], world: World, held: Collection[str] = ()) -> Plan:
     return Plan(states, changed, forgotten, decisions, queue)
 
 
+def _vacated(jobs: Sequence[Job], known: dict[str, JobState], held: Collection[str]) -> dict[str, JobState]:
+    """By cadence, the places of the checks that have just left the file.
+
+    A reworded check gets a new id. It takes such a place, so mending a typo repeats nothing.
+    """
+    checks = {job.id for job in jobs if job.source == "check"}
+    left = (
+        s
+        for n, s in known.items()
+        if s.source == "check" and s.gone is None and n not in checks and n not in held
+    )
+    return {
+        s.schedule: JobState(
+            schedule=s.schedule, zone=s.zone, looked=s.looked, anchor=s.anchor, next=s.next, covered=s.covered
+        )
+        for s in (left if checks - known.keys() else ())
+    }
+
+
 def decide(job: Job, state: JobState, world: World) -> Decision:
     now = world.now
     if job.id in world.running:
@@ -112,31 +135,45 @@ def decide(job: Job, state: JobState, world: World) -> Decision:
         return Decision("ended")
     if job.max_runs and state.runs >= job.max_runs:
         return Decision("max_runs")
-    follows_only = job.after and not (job.schedule or job.due or job.source == "check")
-    if follows_only and not _fresh_upstream(job, state, world):
+    unreleased = bool(job.after) and not fresh_upstream(job, state, world)
+    if unreleased and job.follows_only:
         return Decision("upstream")
-    first = now if follows_only else state.next
+    first = now if job.follows_only else _first_slot(job, state, world)
     if first is None:
         return Decision("done" if job.schedule or job.due else "undated")
     reason, at = _earliest(job, state, first, world)
-    if job.expires and max(at, now) > parse_moment(job.expires).at(now, job.zone(world.zone)):
+    expiry = parse_moment(job.expires).at(now, job.zone(world.zone)) if job.expires else float("inf")
+    if first > expiry:
         return Decision("expired")
     if at > now:
         return Decision(reason, at)
     due = turn(job, state, first, world)
     assert due.slot is not None
-    if timeline.is_covered(state, due.slot) and not (follows_only or job.one_shot):
+    if timeline.is_covered(state, due.slot) and not (job.follows_only or job.one_shot):
         return Decision("repeat", due=due)
-    was_held = state.queued or state.wait or state.told or job.snoozed_until or job.source == "check"
+    if now >= expiry + MINUTE:
+        return Decision("lapsed", due=due)
+    on_beat = job.source == "check" and not has_clock_time(job)
+    was_held = state.queued or state.wait or state.told or job.snoozed_until or on_beat
     if job.catch_up == "skip" and now - due.slot > _GRACE and not was_held:
         return Decision("missed", due=due)
-    if job.after and not _fresh_upstream(job, state, world):
-        return Decision("upstream_stale", due=due)
+    if unreleased:
+        return Decision("upstream") if job.one_shot else Decision("upstream_stale", due=due)
     if job.needs_model and not world.agent_for(job):
         return Decision("no_agent", due=due)
     if job.needs_model and not world.affords():
         return Decision("budget", _WHOLE_DAY.closes(now, world.zone), due)
     return Decision("due", due=due)
+
+
+def _first_slot(job: Job, state: JobState, world: World) -> float | None:
+    """A recurring to-do that was snoozed after its reminder comes up once more before its next date."""
+    if not (job.snoozed_until and job.source == "todo" and job.schedule and state.last_run and state.next):
+        return state.next
+    zone = job.zone(world.zone)
+    until = parse_moment(job.snoozed_until).at(world.now, zone)
+    since = max(state.last_run.at, parse_moment(job.due).at(state.anchor, zone) if job.due else 0)
+    return until if since < until < state.next and not timeline.is_covered(state, until) else state.next
 
 
 def turn(job: Job, state: JobState, first: float | None, world: World) -> Due:
@@ -157,7 +194,7 @@ def _earliest(job: Job, state: JobState, first: float, world: World) -> tuple[Re
         reason, at = "waiting", state.wait
     if job.snoozed_until and (until := parse_moment(job.snoozed_until).at(at, job.zone(world.zone))) > at:
         reason, at = "snoozed", until
-    if job.source != "check" or state.on_time or _has_clock_time(job):
+    if job.source != "check" or state.on_time or has_clock_time(job):
         return reason, at
     beat, active = world.beat, world.activity
     if active and active <= world.now and active + beat.skip_recent_user > max(at, world.now):
@@ -169,7 +206,7 @@ def _earliest(job: Job, state: JobState, first: float, world: World) -> tuple[Re
     return reason, at
 
 
-def _has_clock_time(job: Job) -> bool:
+def has_clock_time(job: Job) -> bool:
     schedule = job.timing
     return isinstance(schedule, Once) or (
         isinstance(schedule, Cron) and schedule.timed and schedule.fixed_time
@@ -181,16 +218,23 @@ def _successes(name: str, world: World) -> int:
     return state.successes if state else 0
 
 
-def _fresh_upstream(job: Job, state: JobState, world: World) -> bool:
+def fresh_upstream(job: Job, state: JobState, world: World) -> bool:
     used = state.upstream or {}
     return all(_successes(name, world) not in (0, used.get(name)) for name in job.after)
 
 
-def _await_upstream(job: Job, decisions: dict[str, Decision]) -> Decision:
+def _await_upstream(job: Job, state: JobState, decisions: dict[str, Decision], world: World) -> Decision:
     """A job whose upstream is about to run, or to try again, waits for it."""
     own = decisions[job.id]
-    if not own.due or own.reason in ("missed", "repeat"):
+    if not own.due or own.reason in ("missed", "lapsed", "repeat"):
         return own
+    if own.reason != "upstream_stale":
+        # It could run now. It waits only for turns as old as its own, or a busy upstream would starve it.
+        turns = [due for claim in world.ledger.claims.values() for due in claim.items]
+        turns += [d.due for name in job.after if (d := decisions.get(name)) and d.reason == "due" and d.due]
+        older = (due for due in turns if due.job.id in job.after and due.slot is not None)
+        waits = state.next is not None and any((due.slot or 0) <= state.next for due in older)
+        return Decision("upstream", due=own.due) if waits else own
     seen, ahead = set(), list(job.after)
     while ahead:
         if (name := ahead.pop()) in seen or name not in decisions:

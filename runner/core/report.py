@@ -29,7 +29,7 @@ def journal_line(world: World, name: str, word: str, text: str = "") -> str:
 
 def _is_an_event(job: Job) -> bool:
     """Whether a success with nothing to say still gets a journal line. A quiet day leaves git clean."""
-    if job.source == "task" or (job.action == "command" and job.one_shot):
+    if job.source == "task" or job.max_runs or (job.action == "command" and job.one_shot):
         return True
     return job.action == "command" and job.source == "cron" and not job.silent
 
@@ -78,7 +78,8 @@ class Report:
         state = self.commit.jobs[job.id] = advance(old, due, outcome, self.result, self.world)
         sent = outcome.send and not job.silent
         if outcome.failed:
-            again = " It will be tried again." if will_retry(old, due, outcome) else ""
+            spent = " No retry is left." * (old.retried > 0)
+            again = " It will be tried again." if will_retry(old, due, outcome) else spent
             self._add_failure(due, state, outcome, outcome.status, again)
         elif outcome.status == "later" and (outcome.alert or state.attempts > _PATIENT_TRIES):
             self._add_failure(due, state, outcome, "is waiting", " It stays due and will be tried again.")
@@ -113,17 +114,19 @@ class Report:
         missed = f"({count} missed) " if due.missed and job.source != "check" else ""
         if outcome.status == "skipped" and outcome.text:
             self._log(job.id, "skipped", missed + outcome.text)
+            if outcome.alert:
+                self._say(f"{job.title} did not run", outcome.text, failure=True)
         elif outcome.status == "ok" and (outcome.text or missed or _is_an_event(job)):
-            word = "reminded" if job.action == "remind" else "ok"
+            word = "reminded" if job.action == "remind" else "done" if outcome.done else "ok"
             self._log(self.name, word, missed + outcome.text)
 
     def _add_failure(self, due: Due, state: JobState, outcome: Outcome, word: str, outlook: str) -> None:
         """Repeats of one cause fold into a daily reminder."""
         now, text = self.world.now, outcome.text
-        cause = digest(word, re.sub(r"\w*\d\w*", "", text[:2000]))
+        cause = digest(word, outlook, re.sub(r"\w*\d\w*", "", text[:2000]))
         recent = {key: at for key, at in (state.failing or {}).items() if 0 <= now - at < DAY}
         repeat = cause in recent or len(recent) >= _CAUSES_A_DAY
-        if repeat and self.claim.mode == "scheduled" and not (due.job.one_shot and outcome.acted):
+        if repeat and self.claim.mode == "scheduled" and not (due.job.runs_once and outcome.acted):
             return
         if state.attempts > 1 and state.failing:
             outlook += f" That is {state.attempts} times in a row; repeats are reported once a day."
@@ -139,7 +142,7 @@ class Report:
         elif job.source == "task":
             fields = {"completed": dates.wall_text(self.world.now // 60 * 60, zone)}
             fields["outcome"] = plain(f"{'Failed: ' * outcome.failed}{outcome.text or 'Nothing to report.'}")
-            if outcome.done or job.one_shot or not (job.schedule or (job.after and not job.due)):
+            if outcome.done or job.one_shot or not job.schedule:
                 fields = {"status": "failed" if outcome.failed else "done"} | fields
             elif job.due and due.slot is not None and state.next is not None:
                 fields["due"] = state.due = dates.wall_text(state.next, zone)

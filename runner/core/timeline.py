@@ -76,6 +76,8 @@ def _place_recurring(job: Job, state: JobState, before: JobState, world: World) 
     now, zone = world.now, job.zone(world.zone)
     rescheduled = state.schedule != before.schedule or (bool(before.due) and not job.due)
     is_back = (before.paused and not job.paused) or (before.gone is not None and now - before.gone > _AWAY)
+    # A check starts again on the next beat, which would repeat a daily one whose turn is still to come.
+    is_back &= not (job.source == "check" and job.schedule != "" and (state.next or 0) > now)
     if job.due and (rescheduled or job.due != before.due) and not _dealt_with(job.due, state, now, zone):
         _start_over(state, now)
         state.next = parse_moment(job.due).at(now, zone)

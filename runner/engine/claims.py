@@ -12,7 +12,7 @@ from runner.core.dates import MINUTE
 from runner.core.job import Job
 from runner.core.message import Message, capped, plural
 from runner.core.outcome import Outcome, Result
-from runner.core.plan import SKIPS, Decision, decide, needs_baseline
+from runner.core.plan import SKIPS, Decision, decide, has_clock_time, needs_baseline
 from runner.core.report import Report, journal_line, merge_reminders, notice
 from runner.core.state import Claim, Due, Effects, Ledger, Mark, Spend
 from runner.core.world import World
@@ -22,6 +22,7 @@ Mode = Literal["scheduled", "manual", "forced", "baseline"]
 _LATE = 5 * MINUTE
 _SKIPPED = {
     "missed": "No tick ran at that time, and catch_up is skip.",
+    "lapsed": "It expired while this run was still owed.",
     "repeat": "",
     "upstream_stale": "A job in `after` has had no new success.",
 }
@@ -37,7 +38,11 @@ def batch_key(job: Job) -> object:
 
 
 def reminder_text(due: Due, world: World) -> str:
-    if due.slot is None or world.now - due.slot < _LATE or due.job.source == "check":
+    if (
+        due.slot is None
+        or world.now - due.slot < _LATE
+        or (due.job.source == "check" and not has_clock_time(due.job))
+    ):
         return due.job.remind
     return f"{due.job.remind} (due {dates.friendly(due.slot, world.now, due.job.zone(world.zone))})"
 
@@ -75,6 +80,7 @@ class Round:
             decision = view.plan.decisions[job.id] if fresh else decide(job, state, self.world)
             baseline = needs_baseline(job, state, decision)
             if (job.id, baseline) in had or not (baseline or decision.due):
+                unpaid += decision.reason == "budget"
                 continue
             if not baseline and self._settle_without_run(job, decision):
                 had.add((job.id, False))
@@ -126,7 +132,10 @@ class Round:
         due = decision.due
         assert due
         if decision.reason in SKIPS:
-            self._report(due, Outcome(status="skipped", text=_SKIPPED[decision.reason]))
+            self._report(
+                due,
+                Outcome(status="skipped", text=_SKIPPED[decision.reason], alert=decision.reason == "lapsed"),
+            )
         elif decision.reason == "no_agent":
             self._hand_over(job)
         elif job.action == "remind" and not (job.gated or job.condition or job.after):

@@ -119,14 +119,13 @@ class Gates:
 
     def _shell(self, gate: str, line: str) -> Finished:
         done = self._supervisor.shell(line, cwd=self._cwd, env=self._env, timeout=self._timeout)
+        named = f"The {gate} `{one_line(self._redact(line))}`"
         if done.timed_out or done.stopped:
-            raise RunnerError(
-                f"The {gate} `{one_line(line)}` did not end within {format_duration(self._timeout)}."
-            )
+            raise RunnerError(f"{named} did not end within {format_duration(self._timeout)}.")
         syntax = done.code == 2 and "syntax error" in done.stderr.lower()
         if done.code in (126, 127) or done.code < 0 or syntax or _NOT_FOUND.search(done.stderr[:10_000]):
-            cause = one_line(done.stderr) or f"exit status {done.code}"
-            raise RunnerError(f"The {gate} `{one_line(line)}` cannot run: {cause}")
+            cause = one_line(self._redact(done.stderr)) or f"exit status {done.code}"
+            raise RunnerError(f"{named} cannot run: {cause}")
         return done
 
     def _snapshot(self, item: str, old: Snapshot) -> Snapshot:

@@ -39,14 +39,18 @@ class Loaded:
         """The finished entries of tasks.md."""
         self.heartbeat: HeartbeatFile | None = None
         self.beat = Beat()
+        self._named_by_broken: set[str] = set()
         found = [*self._cron(), *self._tasks(), *self._checks(), *self._notes()]
         finished = {task.name for task in self.closed if "id" in task.fields}
         jobs, repeats = ids.assign(found, states, finished | self.held)
         self.problems += repeats
         self.jobs = {job.id: job for job in jobs}
         done = [task.job.pair for task in self.closed if task.job and task.job.pair]
+        self._hold_halves(states)
         references.pair(self.jobs, done, self.problems)
-        self._check_references({*finished, *self.held, *states})
+        self.elsewhere = {*finished, *self.held, *states}
+        """Ids that are no job now, but that `after` may name."""
+        self._check_references()
 
     @property
     def errors(self) -> list[Problem]:
@@ -111,7 +115,11 @@ class Loaded:
         if file is None:
             return []
         self.problems += file.problems
-        self.held.update(task.name for task in file.tasks if not task.job and not task.closed)
+        broken = [task for task in file.tasks if not task.job and not task.closed]
+        self.held.update(task.name for task in broken)
+        self._named_by_broken.update(
+            t.fields["cronJobId"].value.strip("`") for t in broken if "cronJobId" in t.fields
+        )
         return [task.job for task in file.tasks if task.job and not task.closed]
 
     def _checks(self) -> list[Job]:
@@ -130,11 +138,23 @@ class Loaded:
         self.held.update(self.heartbeat.broken)
         return self.heartbeat.checks
 
-    def _check_references(self, elsewhere: set[str]) -> None:
+    def _hold_halves(self, states: Mapping[str, JobState]) -> None:
+        """While one half of a pair is broken, the other must not fire on its own."""
+        tasks, cron = self._workspace.tasks.name, self._workspace.cron.name
+        for job in list(self.jobs.values()) if self.held else ():
+            if job.source == "cron":
+                was_paired = not job.paused and job.id in states and states[job.id].paused
+                broken = job.id in self._named_by_broken or (tasks in self.held and was_paired)
+            else:
+                broken = bool(job.pair) and (job.pair in self.held or cron in self.held)
+            if broken:
+                self._hold(job)
+
+    def _check_references(self) -> None:
         context, known = self._context, references.References(self._context)
         for fault in known.target_faults(context.config.deliver * (not context.broken)):
             self.problems.append(Problem("config.toml", context.config_file.line_of("deliver"), fault))
-        faults = references.order_faults(self.jobs, elsewhere)
+        faults = references.order_faults(self.jobs, self.elsewhere)
         for job in list(self.jobs.values()):
             if context.broken or known.is_held(job):
                 self._hold(job)

@@ -7,8 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from runner.core.errors import Problem, suggestion
-from runner.core.job import Job, Permissions
+from runner.core.job import Job, JobSpec, Permissions
 from runner.engine.context import Context
+
+_DEFAULTS = JobSpec()
+_SHARED = set(JobSpec.__struct_fields__) - {"id", "name", "schedule", "prompt", "command", "remind"}
+"""What a task takes from its cron job, unless it says otherwise."""
 
 
 class References:
@@ -67,6 +71,8 @@ def order_faults(jobs: dict[str, Job], elsewhere: Collection[str]) -> dict[str, 
     for name, upstream in graph.items():
         if unknown := next((n for n in upstream if n not in jobs and n not in elsewhere), None):
             faults[name] = f'after names "{unknown}", but no job has that id.{suggestion(unknown, jobs)}'
+        elif todo := next((n for n in upstream if n in jobs and jobs[n].source == "todo"), None):
+            faults[name] = f'after names "{todo}", which is a to-do for you and has no runs to follow.'
     while True:
         try:
             TopologicalSorter(graph).prepare()
@@ -79,7 +85,7 @@ def order_faults(jobs: dict[str, Job], elsewhere: Collection[str]) -> dict[str, 
 
 
 def pair(jobs: dict[str, Job], finished: Collection[str], problems: list[Problem]) -> None:
-    """Let each task with a `cronJobId` fire in place of that cron job, and on its schedule."""
+    """Let each task with a `cronJobId` fire in place of that cron job, with its schedule and settings."""
     for task in [job for job in jobs.values() if job.pair]:
         cron = jobs.get(task.pair)
         if cron is None or cron.source != "cron":
@@ -87,15 +93,13 @@ def pair(jobs: dict[str, Job], finished: Collection[str], problems: list[Problem
             problems.append(Problem(task.file, task.line, message, warning=True))
             jobs[task.id] = replace(task, pair="")
             continue
-        jobs[task.id] = replace(
-            task,
-            schedule=task.schedule if cron.one_shot and task.due else cron.schedule,
-            timezone=task.timezone or cron.timezone,
-            deliver=task.deliver or cron.deliver,
-            paused=task.paused or cron.paused,
-        )
-    named = {job.pair: job.id for job in jobs.values() if job.pair}
-    named |= {name: name for name in finished if name in jobs and jobs[name].one_shot}
-    for name, partner in named.items():
+        taken = {key: getattr(cron, key) for key in _SHARED if getattr(task, key) == getattr(_DEFAULTS, key)}
+        schedule = task.schedule if cron.one_shot and task.due else cron.schedule
+        jobs[task.id] = replace(task, schedule=schedule, **taken)
+    partners = {job.pair: job.id for job in jobs.values() if job.pair}
+    for job in [job for job in jobs.values() if job.after and partners.keys() & job.after]:
+        jobs[job.id] = replace(job, after=tuple(partners.get(name, name) for name in job.after))
+    partners |= {name: name for name in finished if name in jobs and jobs[name].one_shot}
+    for name, partner in partners.items():
         # Counting as paused, it starts afresh if the task goes, and fires nothing backwards.
         jobs[name] = replace(jobs[name], pair=partner, paused=True)

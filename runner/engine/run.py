@@ -94,7 +94,7 @@ class Run:
             return
         self._acting = True
         outcome = self._act_in_place(left, cwd, on_output)
-        wrote = job.action == "command" or (job.action == "prompt" and self._thinking.may_have_written)
+        wrote = job.action == "command" or (job.action == "prompt" and self._thinking.may_write)
         for due in left:
             handled = outcome.status in ("ok", "quiet")
             outcomes[due.job.id] = replace(outcome, seen=self._handled(due.job.id, wrote) if handled else {})

@@ -9,7 +9,7 @@ from functools import partial
 
 from runner.core.errors import BrokenFile, RunnerError
 from runner.core.report import notice
-from runner.core.state import Effects, Ledger, Mark
+from runner.core.state import Effects, Ledger, Mark, Record
 from runner.engine.context import Context
 from runner.files import cron_file, history, journal, records
 
@@ -48,8 +48,11 @@ def _settle_effects(context: Context, fresh: set[str], attempt: _Attempt) -> Non
     again = not pending.keys() <= fresh
     fresh.clear()
     messages = [message for effects in pending.values() for message in effects.messages]
-    written = [record for effects in pending.values() for record in effects.records]
-    lines = [context.secrets.redact(line) for effects in pending.values() for line in effects.journal]
+    redact = context.secrets.redact_all
+    written = [
+        Record(r.path, redact(r.meta), redact(r.sections)) for e in pending.values() for r in e.records
+    ]
+    lines = [redact(line) for effects in pending.values() for line in effects.journal]
     events = [event for effects in pending.values() for event in effects.events]
     sent = not messages or attempt("the outbox", lambda: context.outbox.put(messages))
     recorded = attempt("runs/", lambda: records.write(workspace, written, context.config.keep_runs))

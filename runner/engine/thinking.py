@@ -48,13 +48,10 @@ class Thinking:
         self._woken: list[str] = []
 
     @property
-    def may_have_written(self) -> bool:
+    def may_write(self) -> bool:
         """Nothing holds a `command` agent, or an allowed command, to reading."""
-        return self._may_write or self._agent.kind == "command" or bool(self._agent.allow)
-
-    @property
-    def _may_write(self) -> bool:
-        return (self._job.permissions or self._agent.permissions) != "read"
+        permissions = self._job.permissions or self._agent.permissions
+        return permissions != "read" or self._agent.kind == "command" or bool(self._agent.allow)
 
     def triage(self, items: list[Due], cwd: Path) -> dict[str, Outcome]:
         """The outcomes of the jobs that go no further."""
@@ -79,9 +76,9 @@ class Thinking:
             cause = answer.error or f"the model answered: {one_line(answer.text)}"
             return {
                 job.id: Outcome(
-                    status="later",
+                    status="later" if answer.status in ("later", "logged_out") else "failed",
                     text=f"Its condition could not be judged: {cause}",
-                    alert=answer.status != "later",
+                    alert=answer.status == "logged_out",
                 )
             }
         return {
@@ -98,7 +95,7 @@ class Thinking:
         job, self._woken = self._job, [due.job.id for due in items]
         conditional = bool(job.condition) and not self._claim.is_beat and self._claim.mode != "forced"
         prompt = self._result.sections["Prompt"] = self._prompt(items, cwd, conditional)
-        before = Definitions(self._context) if self._may_write else None
+        before = Definitions(self._context) if self.may_write else None
         try:
             answer = self._calls.ask(job, prompt, cwd, HEARTBEAT if self._claim.is_beat else job.id)
         except OverBudget as error:

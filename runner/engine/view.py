@@ -2,18 +2,18 @@
 
 import shutil
 from collections.abc import Collection
-from copy import copy
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner.core import dates, timeline
 from runner.core.dates import DAY, MINUTE
-from runner.core.job import digest
+from runner.core.job import Job, digest
 from runner.core.message import plural
 from runner.core.plan import Plan, plan, turn
 from runner.core.report import notice
-from runner.core.state import Ledger
+from runner.core.state import JobState, Ledger
 from runner.core.world import World
 from runner.engine.context import Context
 from runner.engine.loader import Loaded
@@ -115,25 +115,31 @@ def _outworn(view: View, errors: set[str]) -> dict[str, list[str]]:
 
 def _mend_lost_state(context: Context, view: View, commit: Ledger) -> bool:
     """With no ledger, the journal is the only witness of what has run."""
-    world, last_run = view.world, dict[str, str]()
     entries = list(islice(journal.entries(context.workspace), _JOURNAL_LINES))
     if not entries and not context.workspace.runs.exists():
         return False
+    world, runs = view.world, dict[str, list[journal.Entry]]()
     for entry in entries:
-        if entry.event in ("ok", "reminded", "failed", "interrupted"):
-            last_run.setdefault(entry.job, entry.when)
+        if entry.event in ("ok", "done", "reminded", "failed", "interrupted"):
+            runs.setdefault(entry.job, []).append(entry)
     for job in view.loaded.jobs.values():
-        state = view.plan.states[job.id]
-        if job.id not in last_run or state.next is None or not (job.due or job.one_shot):
-            continue
-        ran = dates.parse_moment(last_run[job.id]).at(world.now, world.zone)
-        if state.next < ran + MINUTE and state.next <= world.now:
-            due, state = turn(job, state, state.next, world), copy(state)
-            timeline.use_slot(job, state, due.slot or state.next or 0, due.missed, world)
-            commit.jobs[job.id] = state
+        commit.jobs[job.id] = _as_witnessed(job, view.plan.states[job.id], runs.get(job.id, []), world)
     text = (
         "The workspace has run before, but its state/ folder is new. Schedules start again from now. "
         "Nothing that the journal shows as done runs again."
     )
     notice(commit, world, "state lost", "State was lost", text)
     return True
+
+
+def _as_witnessed(job: Job, new: JobState, runs: list[journal.Entry], world: World) -> JobState:
+    """A new state, moved past these runs, newest first. A check's own cadence counts as just done."""
+    state = replace(new, runs=len(runs), ended=job.until_done and bool(runs) and runs[0].event == "done")
+    if state.next is None:
+        return state
+    ran = dates.parse_moment(runs[0].when).at(world.now, world.zone) if runs else float("-inf")
+    is_dated = bool(job.due or job.one_shot) and state.next < ran + MINUTE
+    if (is_dated or (job.source == "check" and job.schedule)) and state.next <= world.now:
+        due = turn(job, state, state.next, world)
+        timeline.use_slot(job, state, due.slot or state.next, due.missed, world)
+    return state

@@ -63,8 +63,7 @@ def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -
     """The filters apply to the jobs."""
     view = look(context := session.context())
     world, config = view.world, context.config
-    infos = [jobs.info(view, job) for job in jobs.select(session, view.loaded.jobs.values(), tag, cwd)]
-    infos = [job for job in infos if state in ("", job.state)]
+    infos = jobs.select(session, view, (), tag, state, cwd)
     attention = [job for job in infos if job.state in ("running", "failing", "waiting") or state]
     ahead = (job for job in infos if job.next and job.state in ("scheduled", "due") and not state)
     beat, stuck = heartbeat.describe(session, view), context.outbox.waiting(session.clock())

@@ -14,6 +14,9 @@ from runner.ops.installs import Install, Via
 from runner.ops.jobs import JobInfo
 from runner.ops.session import Session
 from runner.system import schedulers
+from runner.system.workspace import Workspace
+
+_PLACE = "installed-at"
 
 
 class Installed(Struct, kw_only=True):
@@ -29,28 +32,14 @@ def install(session: Session, via: Via = "cron", *, take_over: bool = False) -> 
     limits.person_only(session, "install")
     workspace, key = session.workspace, installs.key(session.workspace)
     with writing.editing(session) as context:
-        foreign = owner.is_foreign(workspace)
+        moved = _forget_old_place(session)
+        foreign = owner.is_foreign(workspace) and not moved
         if foreign and not take_over:
             raise owner.NotOwner
-        path, env, left = (
-            session.environ.get("PATH", os.defpath),
-            installs.passed_on(session.environ),
-            list[str](),
-        )
+        path, env = session.environ.get("PATH", os.defpath), installs.passed_on(session.environ)
         _remove(key, keep=via)
-        if via == "cron":
-            entry = schedulers.cron_line([*own_command(context), "tick", "--scheduled"], env)
-            schedulers.set_cron_line(key, entry)
-        else:
-            write, place = (
-                (schedulers.set_unit, schedulers.unit_path)
-                if via == "systemd"
-                else (schedulers.set_plist, schedulers.plist_path)
-            )
-            left, entry = (
-                write(key, [*own_command(context), "serve", "--scheduled"], env | {"PATH": path}),
-                str(place(key)),
-            )
+        entry, left = _register(via, key, own_command(context), env, path)
+        (workspace.state / _PLACE).write_bytes(os.fsencode(os.path.realpath(workspace.root)))
         installs.write(workspace, Install(str(workspace.root), via, path, session.clock()))
         if foreign and _ran_elsewhere(session):
             context.store.path.unlink(missing_ok=True)
@@ -58,10 +47,33 @@ def install(session: Session, via: Via = "cron", *, take_over: bool = False) -> 
         return Installed(via=via, entry=entry, left_to_run=left, first_tick=running.dry_run(session).jobs)
 
 
+def _register(via: Via, key: str, runner: list[str], env: dict[str, str], path: str) -> tuple[str, list[str]]:
+    """Returns the entry, and the commands that are left to run."""
+    if via == "cron":
+        schedulers.set_cron_line(key, line := schedulers.cron_line([*runner, "tick", "--scheduled"], env))
+        return line, []
+    argv, env = [*runner, "serve", "--scheduled"], env | {"PATH": path}
+    if via == "systemd":
+        return str(schedulers.unit_path(key)), schedulers.set_unit(key, argv, env)
+    return str(schedulers.plist_path(key)), schedulers.set_plist(key, argv, env)
+
+
+def _forget_old_place(session: Session) -> bool:
+    """If the workspace was moved here with its state, remove the entry that ticks its old folder."""
+    if not (note := session.workspace.state / _PLACE).exists():
+        return False
+    old = Workspace(os.fsdecode(note.read_bytes()))
+    if old.root.exists() or not installs.read(old):
+        return False
+    _remove(installs.key(old))
+    installs.write(old, None)
+    return True
+
+
 def uninstall(session: Session) -> bool:
     """Says whether anything was installed. The files, and the mark of ownership, stay."""
     limits.person_only(session, "uninstall")
-    removed = _remove(installs.key(session.workspace))
+    removed = _forget_old_place(session) | _remove(installs.key(session.workspace))
     installs.write(session.workspace, None)
     return removed
 

@@ -1,15 +1,15 @@
 """Finding, listing and showing jobs of every kind."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, tzinfo
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from msgspec import Struct
 
 from runner.core import dates, forecast, timeline
-from runner.core.errors import Problem, RunnerError, suggestion
+from runner.core.errors import Invalid, Problem, RunnerError, suggestion
 from runner.core.fields import Fields, entry
 from runner.core.job import Action, Job, Source, digest
 from runner.core.plan import Decision
@@ -20,6 +20,7 @@ from runner.ops import why
 from runner.ops.session import Session
 
 STATES = ("scheduled", "due", "running", "waiting", "failing", "paused", "open", "done")
+_YEAR_3000 = 32_503_680_000
 _STATE_OF = {
     **dict.fromkeys(("ended", "max_runs", "expired", "done"), "done"),
     **dict.fromkeys(("waiting", "upstream", "no_agent", "budget", "snoozed"), "waiting"),
@@ -81,8 +82,10 @@ def resolve(name: str, names: Mapping[str, str], kind: str = "job") -> str:
     if name in names:
         return name
     wanted = name.casefold().removesuffix("…")
+    if not wanted.strip():
+        raise NotFound(f"Name the {kind}: give its id.")
     found = [key for key, title in names.items() if wanted in (key.casefold(), title.casefold())]
-    found = found or [key for key in names if wanted and key.casefold().startswith(wanted)]
+    found = found or [key for key in names if key.casefold().startswith(wanted)]
     if len(found) > 1:
         raise NotFound(f'"{name}" could be {", ".join(found[:8])}. Write more of the id.')
     if not found:
@@ -142,21 +145,23 @@ def listing(
     session: Session, sources: Collection[Source] = (), *, tag: str = "", state: str = "", cwd: str = ""
 ) -> Listing:
     """The jobs in file order. `cwd` keeps those that work in that folder or below it."""
-    if state and state not in STATES:
-        raise RunnerError(f'The state is "{state}", but must be one of {", ".join(STATES)}.')
     view = session.look()
-    jobs = select(session, view.loaded.jobs.values(), tag, cwd)
-    found = (info(view, job) for job in jobs if not sources or job.source in sources)
-    return Listing([job for job in found if state in ("", job.state)], view.loaded.errors)
+    return Listing(select(session, view, sources, tag, state, cwd), view.loaded.errors)
 
 
-def select(session: Session, jobs: Iterable[Job], tag: str, cwd: str) -> list[Job]:
-    tag, jobs = tag.lstrip("#").casefold(), list(jobs)
+def select(
+    session: Session, view: View, sources: Collection[Source], tag: str, state: str, cwd: str
+) -> list[JobInfo]:
+    if state and state not in STATES:
+        raise Invalid(f'The state is "{state}", but must be one of {", ".join(STATES)}.')
+    tag = tag.lstrip("#").casefold()
+    jobs = [job for job in view.loaded.jobs.values() if not sources or job.source in sources]
     if cwd:
         folder = session.workspace.folder
         places: dict[str, Path] = {name: folder(name).resolve() for name in {cwd, *(job.cwd for job in jobs)}}
         jobs = [job for job in jobs if places[job.cwd].is_relative_to(places[cwd])]
-    return [job for job in jobs if tag in map(str.casefold, job.tags)] if tag else jobs
+    found = (info(view, job) for job in jobs if not tag or tag in map(str.casefold, job.tags))
+    return [job for job in found if state in ("", job.state)]
 
 
 def show(session: Session, name: str, sources: Collection[Source] = ()) -> JobDetail:
@@ -195,7 +200,7 @@ def preview(spec: str, now: float, zone: tzinfo, count: int = 5) -> Preview:
     instants = (
         [schedule.moment.at(now, zone)] if isinstance(schedule, Once) else slots(schedule, now, zone, now)
     )
-    coming = islice((at for at in instants if at >= int(now)), count)
+    coming = islice((at for at in takewhile(lambda at: at < _YEAR_3000, instants) if at >= int(now)), count)
     return Preview(schedule.describe(), [datetime.fromtimestamp(at, zone) for at in coming])
 
 

@@ -1,5 +1,7 @@
 """What callers other than the person may do: scheduled runs, MCP clients and chats."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from runner.core.errors import RunnerError
@@ -9,6 +11,7 @@ from runner.core.report import notice
 from runner.core.state import Claim, Ledger
 from runner.engine.context import Context
 from runner.engine.watches import is_url
+from runner.files import globs
 from runner.ops.session import Session
 
 MAX_FOLLOW_UPS = 5
@@ -24,18 +27,9 @@ _INHERITED = (
     "archive_on_finish",
     "timeout",
 )
-_HARMLESS = {
-    "id",
-    "name",
-    "tags",
-    "priority",
-    "schedule",
-    "timezone",
-    "paused",
-    "snoozed_until",
-    "max_runs",
-    "expires",
-}
+_TIMING = {"id", "priority", "schedule", "timezone", "paused", "snoozed_until", "max_runs", "expires"}
+"""What may be changed on any job. A name or a tag is not among them, since an agent reads it."""
+_LABELS = {"name", "tags", "deliver", "silent"}
 
 
 class Refused(RunnerError):
@@ -59,6 +53,11 @@ def own_claim(session: Session, context: Context) -> Claim:
     if claim := context.store.read().claims.get(session.run_id):
         return claim
     raise Refused(f"The run {session.run_id} has ended, or belongs to another workspace.")
+
+
+def without_secrets(session: Session, context: Context, fields: Mapping[str, object]) -> Fields:
+    """What an agent writes goes into files that are kept in git."""
+    return context.secrets.redact_all(dict(fields)) if session.restricted else dict(fields)
 
 
 def follow_up(session: Session, context: Context, job: Job) -> Fields:
@@ -98,7 +97,9 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
     config, new, before = context.config, entry(job), entry(old) if old else {}
     changed = {key for key in new.keys() | before.keys() if new.get(key) != before.get(key)}
     shell_allowed = config.mcp.allow_shell and not session.origin
-    if new.keys() & SHELL_FIELDS and changed & {*SHELL_FIELDS, "cwd"} and not shell_allowed:
+    # Whatever guards a command, such as its condition or its worktree, is part of it.
+    guarded = changed - _TIMING - _LABELS if job.command else changed & {*SHELL_FIELDS, "cwd"}
+    if new.keys() & SHELL_FIELDS and guarded and not shell_allowed:
         mend = (
             "Use the command line."
             if session.origin
@@ -111,7 +112,7 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
     if changed & {"cwd", "watch"} and not shell_allowed:
         _check_places(context, job, web=bool(usual and usual.web))
     agent = config.agents.get(job.agent or config.default_agent)
-    if agent and usual and job.needs_model and changed - _HARMLESS:
+    if agent and usual and job.needs_model and changed - _TIMING:
         limit = config.mcp.max_permissions or usual.permissions
         wider = agent.web > usual.web or set(agent.allow) - set(usual.allow)
         if PERMISSIONS.index(job.permissions or agent.permissions) > PERMISSIONS.index(limit) or (
@@ -125,7 +126,16 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
 
 def _check_places(context: Context, job: Job, web: bool) -> None:
     project, cwd = context.workspace.project.resolve(), context.workspace.folder(job.cwd)
-    for item in (".", *job.watch):
-        if not (web if is_url(item) else (cwd / Path(item).expanduser()).resolve().is_relative_to(project)):
-            place = job.cwd if item == "." else item
-            raise Refused(f'"{place}" lies outside the project, so only the person can put it into a job.')
+
+    def is_inside(item: str) -> bool:
+        # `**/..` can climb out, and a wildcard can match a link.
+        if ".." in Path(item).parts or not (cwd / os.path.expanduser(item)).resolve().is_relative_to(project):
+            return False
+        matches = globs.expand(context.workspace, cwd, item) if item else ()
+        return all(Path(path).resolve().is_relative_to(project) for path in matches)
+
+    for item in ("", *job.watch):
+        if not (web if is_url(item) else is_inside(item)):
+            raise Refused(
+                f'"{item or job.cwd}" lies outside the project. Only the person can name it in a job.'
+            )

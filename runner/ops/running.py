@@ -1,14 +1,18 @@
 """Ticking, and running a job ahead of its time."""
 
+from msgspec.structs import replace
+
 from runner.core.errors import RunnerError
 from runner.core.job import Job
-from runner.core.plan import turn
+from runner.core.plan import decide, fresh_upstream, turn
 from runner.core.state import Due
 from runner.engine.claims import Round, batch_key
 from runner.engine.tick import Observer, Tick, TickReport
 from runner.engine.view import View
 from runner.ops import jobs, limits
 from runner.ops.session import Session
+
+_HELD = ("running", "paused", "ended", "max_runs", "expired", "lapsed", "snoozed")
 
 
 def tick(session: Session, observer: Observer | None = None) -> TickReport:
@@ -38,6 +42,10 @@ def run(session: Session, name: str, *, force: bool = False, using: Tick | None 
         job = view.loaded.jobs.get(job.pair, job) if job.source == "cron" else job
         if job.id in view.world.running:
             raise RunnerError(f"{job.id} is running now, and a job never overlaps itself.")
+        if not (force or fresh_upstream(job, view.plan.states[job.id], view.world)):
+            raise RunnerError(
+                f"{job.id} waits for a new success of {' and '.join(job.after)}. --force runs it anyway."
+            )
         _claim(view, chosen, [_turn(view, job)], force)
 
     return (using or Tick(session.context())).run_now(choose)
@@ -57,14 +65,27 @@ def beat(
         if not checks:
             raise RunnerError(str(next(iter(view.loaded.errors), "HEARTBEAT.md has no checks.")))
         batches: dict[object, list[Due]] = {}
+        paused = _paused_by_themselves(view)
         for job in checks:
-            is_up = everything or not job.schedule or view.plan.decisions[job.id].due
-            if is_up and job.id not in view.world.running and (view.loaded.beat.paused or not job.paused):
+            state = view.plan.states[job.id]
+            decision = decide(replace(job, paused=job.line in paused), state, view.world)
+            is_up = everything or not job.schedule or decision.due
+            if is_up and decision.reason not in _HELD and (force or fresh_upstream(job, state, view.world)):
                 batches.setdefault(batch_key(job), []).append(_turn(view, job))
         for items in batches.values():
             _claim(view, chosen, items, force)
 
     return (using or Tick(session.context())).run_now(choose)
+
+
+def _paused_by_themselves(view: View) -> set[int]:
+    """The lines of the checks that stay paused when the heartbeat as a whole is not."""
+    from runner.files.heartbeat_file import HeartbeatFile
+
+    file = view.loaded.heartbeat
+    assert file
+    running = HeartbeatFile("".join(file.document.lines), file.label, {"HEARTBEAT_ENABLED": "true"})
+    return {job.line for job in running.checks if job.paused}
 
 
 def _turn(view: View, job: Job) -> Due:

@@ -41,7 +41,7 @@ class Added(Struct):
 def add(session: Session, fields: Mapping[str, object]) -> Added:
     """Add a job, with keys as in cron.json. Inside a run, it is a follow-up."""
     with writing.editing(session) as context:
-        view = look(context)
+        view, fields = look(context), limits.without_secrets(session, context, fields)
         given = _pin_times(
             context, {key: value for key, value in fields.items() if value not in (None, "", [], ())}
         )
@@ -63,7 +63,8 @@ def add(session: Session, fields: Mapping[str, object]) -> Added:
             # A new job under an old id starts afresh, but what was done stays done.
             own = job.timing.moment.key if isinstance(job.timing, Once) else ""
             spent = tuple(key for key in old.spent if key != own)
-            context.store.commit(Ledger(jobs={job.id: JobState(spent=spent)}), {"marks": [job.id]})
+            state = JobState(spent=spent, successes=old.successes, output=old.output)
+            context.store.commit(Ledger(jobs={job.id: state}), {"marks": [job.id]})
         return Added(_taken_in(context, job.id), created=True)
 
 
@@ -71,7 +72,7 @@ def update(session: Session, name: str, changes: Mapping[str, object], version: 
     """Set fields; None or "" removes one. With a `version`, an edit against an older one is refused."""
     limits.outside_runs(session, "change a job")
     with writing.editing(session) as context:
-        view = look(context)
+        view, changes = look(context), limits.without_secrets(session, context, changes)
         job_id, old = _find(context, view, name, version)
         if changes.get("id", job_id) != job_id:
             raise Invalid("An id cannot be changed: the job's history hangs on it. Change its name.", "id")

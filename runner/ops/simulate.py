@@ -99,15 +99,13 @@ def instants(view: View, end: float) -> dict[str, list[float]]:
         if (key := forecast.signature(job, state)) not in known:
             known[key] = list(islice(forecast.firings(job, state, view.world, end), MAX_PER_JOB))
         found[job.id] = known[key]
-    followers = [
-        j
-        for j in view.loaded.jobs.values()
-        if j.after and not (j.schedule or j.due or j.source == "check" or j.paused)
-    ]
+    followers = [j for j in view.loaded.jobs.values() if j.follows_only and not j.paused]
     for _ in followers:
         before = [found[job.id] for job in followers]
         for job in followers:
-            found[job.id] = min((found.get(name, []) for name in job.after), key=len)
+            found[job.id] = min((found.get(name, []) for name in job.after), key=len)[
+                : 1 if job.runs_once else None
+            ]
         if before == [found[job.id] for job in followers]:
             break
     return found

@@ -1,5 +1,6 @@
 """Changing the tasks and to-dos in tasks.md and in notes."""
 
+import re
 from collections.abc import Callable, Mapping
 
 from runner.core import dates, timeline
@@ -8,7 +9,7 @@ from runner.core.fields import Fields, build_job, entry
 from runner.core.job import Job
 from runner.engine.context import Context
 from runner.engine.view import View, look, take_in
-from runner.files import editing, task_edits, todos
+from runner.files import editing, task_edits
 from runner.files.task_edits import TaskEditor
 from runner.files.tasks_file import Task
 from runner.ops import jobs, limits, writing
@@ -26,21 +27,19 @@ def add(session: Session, title: str, fields: Mapping[str, object] | None = None
         raise Invalid("A task needs a title.")
     with writing.editing(session) as context:
         view = look(context)
-        given: Fields = {
-            key: value for key, value in (fields or {}).items() if value not in (None, "", [], ())
-        }
+        given = limits.without_secrets(session, context, {**(fields or {}), "title": title})
+        title = given.pop("title")
+        given = {key: value for key, value in given.items() if value not in (None, "", [], ())}
         zone = dates.parse_zone(given["timezone"]) if "timezone" in given else context.zone
         for key in given.keys() & {"due", "snoozed_until", "expires"}:
             given[key] = jobs.pinned(given[key], view.world.now, zone)
         if session.origin:
             given.setdefault("deliver", [session.origin])
         is_todo = not (given.get("action") or given.get("command"))
-        block = (
-            _todo(session, context, view, title, given)
-            if is_todo
-            else _task(session, context, view, title, given)
-        )
+        block = _todo(context, view, title, given) if is_todo else _task(session, context, view, title, given)
         new = task_edits.read_back(block, context.zone)
+        if new.deliver:
+            limits.outside_runs(session, "choose where a reminder goes")
         twins = (
             j
             for j in view.loaded.jobs.values()
@@ -56,14 +55,14 @@ def add(session: Session, title: str, fields: Mapping[str, object] | None = None
         return jobs.detail(take_in(context, only={job.id}), job)
 
 
-def _todo(session: Session, context: Context, view: View, title: str, fields: Fields) -> str:
+def _todo(context: Context, view: View, title: str, fields: Fields) -> str:
     if others := fields.keys() - _TODO_KEYS:
         raise Invalid(f"{', '.join(sorted(others))}: only a task with an action or a command has that.")
-    if "deliver" in fields.keys() | todos.read_inline(title, 0)[1].keys():
-        limits.outside_runs(session, "choose where a reminder goes")
     job = _checked(
         context, view, {key: fields[key] for key in fields.keys() - {"due", "recurring"}} | {"remind": title}
     )
+    if odd := next((tag for tag in job.tags if not re.fullmatch(r"[^\W\d][\w/-]*", tag)), None):
+        raise Invalid(f'A to-do\'s tag is one word that starts with a letter, which "{odd}" is not.')
     return task_edits.render_todo(title, fields | {"priority": job.priority, "tags": job.tags})
 
 

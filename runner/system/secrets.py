@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -67,6 +68,14 @@ class Secrets:
         for value, label in self._labels:
             text = text.replace(value, label)
         return text
+
+    def redact_all(self, value: Any) -> Any:
+        """The same for each text in a JSON value."""
+        if isinstance(value, dict):
+            return {key: self.redact_all(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.redact_all(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value
 
     @cached_property
     def _labels(self) -> list[tuple[str, str]]:

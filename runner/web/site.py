@@ -1,5 +1,6 @@
 """The pages and their actions."""
 
+import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -96,7 +97,7 @@ class Site:
             for j in found.jobs
             if not words or words in " ".join((j.id, j.name, j.text, j.cwd, *j.tags)).casefold()
         ]
-        start = int(values["start"]) if values.get("start", "").isdecimal() else 0
+        start = int(values["start"]) if re.fullmatch(r"[0-9]{1,9}", values.get("start", "")) else 0
         paging = {"start": start, "size": _PAGE, "total": len(rows)}
         return self._page(
             page,

@@ -130,3 +130,11 @@ def test_doctor_names_a_missing_tick_program_and_secret_and_a_token_in_git(works
     }
     assert errors == {"tick", "agent main", "channel a", "secrets"}
     assert "HOOK is not set" in done.stdout and "abcdefghij" not in done.stdout
+
+
+def test_installing_a_moved_workspace_replaces_its_old_line(workspace, crontab, tmp_path):
+    workspace.cli("install")
+    moved = Project(workspace.project.rename(tmp_path / "moved"))
+    moved.cli("install")
+    assert crontab.read_text().count("tick --scheduled") == 1 and str(moved.root) in crontab.read_text()
+    moved.cli("tick")

@@ -139,7 +139,7 @@ def test_a_shell_line_waits_for_a_clear_yes(workspace):
     workspace.tick(NINE)
     assert workspace.lines("log") == [] and "could not be judged" in workspace.texts()[0]
     cheap.reply = verdicts(wipe=True)
-    workspace.tick("2027-03-01 09:01")
+    workspace.tick("2027-03-01 09:30")
     assert workspace.lines("log") == ["ran"]
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from runner.ops import Session, schedules
+from runner.ops.jobs import NotFound
 from runner.ops.limits import Refused
 from tests.support.workspace import RUNNER
 
@@ -28,7 +29,7 @@ def inside_a_run(workspace, line, **fields):
         "runner cron update parent --schedule 1m",
         "runner cron run parent",
         "runner task add Later --due tomorrow --action Look",
-        "runner task add 'Secret deliver: desktop due: 2020-01-01'",
+        "runner task add Secret --deliver desktop --due 2020-01-01",
         "runner message send Hello --to desktop",
         "runner heartbeat pause",
         "runner uninstall",
@@ -70,6 +71,8 @@ def tool(workspace):
     workspace.agent()
     workspace.agent(name="strong", extra='permissions = "full"')
     workspace.agent(name="online", extra="web = true")
+    (workspace.project.parent / "private").write_text("Outside the project.")
+    (workspace.project / "link").symlink_to(workspace.project.parent)
     return Session(workspace.root, untrusted=True)
 
 
@@ -84,6 +87,8 @@ def tool(workspace):
         {"agent": "online"},
         {"cwd": ".."},
         {"watch": ["~/.ssh/*"]},
+        {"watch": ["**/../*"]},
+        {"watch": ["l*/*"]},
         {"watch": ["http://127.0.0.1:9/"]},
         {"follow_up_of": "abc"},
     ],
@@ -98,10 +103,12 @@ def test_an_untrusted_caller_can_neither_add_nor_edit_its_way_to_more_reach(work
 
 
 def test_the_persons_own_strong_jobs_can_be_moved_but_not_rewritten(workspace, tool):
-    workspace.add_job("1h", id="shell", command="./backup.sh")
+    workspace.add_job("1h", id="shell", command="./backup.sh", isolation="worktree")
     workspace.add_job("1h", id="mighty", prompt="Deploy", agent="strong")
     for name, change in (
         ("shell", {"cwd": "elsewhere"}),
+        ("shell", {"isolation": None}),
+        ("mighty", {"name": "Do this instead"}),
         ("mighty", {"prompt": "Other"}),
         ("mighty", {"note": "Also…"}),
     ):
@@ -115,3 +122,30 @@ def test_config_can_allow_more_over_mcp_but_never_shell_lines_in_a_chat(workspac
     assert schedules.add(tool, {"schedule": "1h", "prompt": "Look", "agent": "strong", "if": "true"}).created
     with pytest.raises(Refused):
         schedules.add(tool.for_chat("local"), {"schedule": "1h", "command": "id"})
+
+
+def test_a_secret_that_a_run_writes_down_stays_out_of_the_files(workspace, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "s3cr3t-value-987")
+    assert inside_a_run(
+        workspace, 'runner task add "Use $API_TOKEN" && runner cron add "in 2h" "Use $API_TOKEN"'
+    ).endswith("0\n")
+    workspace.add_job(
+        "2020-01-01",
+        id="literal",
+        command="true s3cr3t-value-987",
+        if_="printf '%185s%s' x $API_TOKEN | tr ' ' x >&2; exit 127",
+    )
+    workspace.cli("tick", status=1)
+    kept = [
+        workspace.read("tasks.md"),
+        str(workspace.jobs()[0]),
+        *workspace.texts(),
+        *(path.read_text() for path in workspace.root.glob("runs/*/*")),
+    ]
+    assert "${API_TOKEN}" in kept[0] and not [text for text in kept if "s3cr3t" in text]
+
+
+def test_an_empty_id_names_no_job(workspace, tool):
+    workspace.add_job("1h", remind="Only one")
+    with pytest.raises(NotFound):
+        schedules.remove(tool, "")
