@@ -12,10 +12,12 @@ def main() -> int:
     plain = args in (["tick"], ["tick", "--scheduled"])
     if plain and (root := stamp.find_workspace(given)) and not sys.stdout.isatty() and stamp.skip_tick(root):
         return 0
+    import atexit
     import gc
 
-    # Imports and parsing make many objects and no garbage, so the default pace only costs time.
+    # Imports and parsing make many objects and no garbage. Collecting often, or at the exit, only costs time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if plain:
         from runner.cli.ticking import plain_tick
 

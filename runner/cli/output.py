@@ -61,7 +61,12 @@ def wrapped(text: str, first: str = "", rest: str | None = None) -> None:
 
 
 def as_json(value: object) -> None:
-    say(msgspec.json.format(msgspec.json.encode(value)).decode())
+    """JSON is UTF-8 whatever the locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(
+        printable(msgspec.json.format(msgspec.json.encode(value)).decode()).encode() + b"\n"
+    )
+    sys.stdout.buffer.flush()
 
 
 def width() -> int:

@@ -113,6 +113,7 @@ def _number(word: str, name: str) -> int:
     return (index + 1) % 7 if name == "weekday" else index + 1
 
 
+@lru_cache(maxsize=4096)
 def _day_exists(day: str, month: str) -> bool:
     if "*" in (day, month) or day.endswith("L"):
         return True

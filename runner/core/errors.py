@@ -41,7 +41,8 @@ class BrokenFile(RunnerError):
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word, list(known), 1, cutoff)), None)
+    spellings = {name.lower(): name for name in known}
+    return next((spellings[match] for match in get_close_matches(word.lower(), spellings, 1, cutoff)), None)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

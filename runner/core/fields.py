@@ -115,6 +115,8 @@ def _checked(parse: Callable[[str], object]) -> Callable[[object], str]:
 def _id(value: object) -> str:
     if not _ID.fullmatch(text := read_text(value)):
         raise Invalid(f'"{text}" may hold only letters, digits, "-", "_" and ".". Write {slug(text)}.')
+    if not text.isascii() and len(text.encode()) > 200:
+        raise Invalid(f"is too long to name a folder. Write {slug(text)}.")
     return text
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from runner.core import dates
 from runner.core.errors import Invalid
+from runner.core.message import printable
 from runner.core.replies import read_reply
 
 _LONGEST, _STARTS = 200_000, 50
@@ -37,7 +38,7 @@ def read_verdicts(text: str, ids: Sequence[str], now: float, zone: tzinfo) -> di
                     str(entry["wake"]).lower()
                 )
                 found[name] = Verdict(
-                    wake, str(entry.get("reason") or ""), _instant(entry.get("next"), now, zone)
+                    wake, printable(str(entry.get("reason") or "")), _instant(entry.get("next"), now, zone)
                 )
     return found
 

@@ -155,7 +155,8 @@ class Loaded:
         for fault in known.target_faults(context.config.deliver * (not context.broken)):
             self.problems.append(Problem("config.toml", context.config_file.line_of("deliver"), fault))
         faults = references.order_faults(self.jobs, self.elsewhere)
-        for job in list(self.jobs.values()):
+        refer = (j for j in self.jobs.values() if j.prompt or j.condition or j.skills or j.after or j.deliver)
+        for job in list(self.jobs.values() if context.broken else refer):
             if context.broken or known.is_held(job):
                 self._hold(job)
             elif fault := faults.get(job.id) or known.fault(job):
