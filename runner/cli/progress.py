@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from runner.cli.output import say, tone
@@ -79,7 +80,8 @@ class Progress(Observer):
 
     def _print(self, text: str, style: str = "") -> None:
         if not self._mute:
-            with self._lock:
+            # A closed pipe or a full log must not come between a claim and its run.
+            with self._lock, suppress(OSError):
                 self.close()
                 say(text, style)
                 if self._live and self._running:

@@ -177,10 +177,8 @@ class Tick:
     def _commit_results(self) -> None:
         if not self._uncommitted:
             return
-        commit, world = (
-            Ledger(),
-            self.context.world(self._view.loaded.beat if self._view else None, open_ledger(self.context)),
-        )
+        beat = self._view.loaded.beat if self._view else None
+        commit, world = Ledger(), self.context.world(beat, open_ledger(self.context))
         for result in self._uncommitted:
             Report(commit, result, world).add()
         self._commit(commit, [result.claim.id for result in self._uncommitted])

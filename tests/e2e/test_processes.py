@@ -152,3 +152,17 @@ def test_serve_picks_up_edits_keeps_short_intervals_and_lets_runs_finish_on_sigt
     workspace.write("../go", "")
     assert "finished" in server.communicate()[0]
     assert server.returncode == 0 and not system.leftovers(workspace)
+
+
+def test_a_tick_whose_output_is_closed_still_runs_everything(workspace):
+    workspace.configure("max_parallel = 1")
+    workspace.set_jobs(
+        [
+            {"id": f"job-{n}", "schedule": PAST, "command": "sleep 0.3; echo ran | tee -a log"}
+            for n in range(3)
+        ]
+    )
+    tick = workspace.spawn("tick")
+    tick.stdout.close()
+    tick.wait()
+    assert workspace.lines("log") == workspace.texts() == ["ran"] * 3
