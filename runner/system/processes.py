@@ -17,6 +17,7 @@ RUN_VARIABLE = "RUNNER_RUN_ID"
 CHAT_VARIABLE = "RUNNER_CHAT"
 """Set while an agent answers a chat message, to the chat's target."""
 OUTPUT_LIMIT = 256 * 1024
+_SWEEPS = 10
 _GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""
 
@@ -193,8 +194,23 @@ def end_leftovers(run_ids: set[str], started: Iterable[tuple[int, float]] = ()) 
         with suppress(psutil.Error):
             if abs(psutil.Process(pid).create_time() - at) < 2:
                 _signal_group(pid, signal.SIGKILL)
-    for pid in psutil.pids():
+    for _ in range(_SWEEPS):
+        if not _sweep(run_ids):
+            return
+        time.sleep(0.01)
+
+
+def _sweep(run_ids: set[str]) -> bool:
+    """Whether to look again: a process may fork before it is killed, or end while its child is unseen."""
+    import psutil
+
+    again, before = False, psutil.pids()
+    for pid in before:
         with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if pid != os.getpid() and process.environ().get(RUN_VARIABLE) in run_ids:
+            environ = (process := psutil.Process(pid)).environ()
+            if pid != os.getpid() and environ.get(RUN_VARIABLE) in run_ids:
                 process.kill()
+                again = True
+            # In the middle of an exec, a process shows no environment.
+            again |= not environ and process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    return again or not set(psutil.pids()) <= set(before)
