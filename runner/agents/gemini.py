@@ -86,10 +86,11 @@ def _make_home(home: Path, agent: AgentConfig, request: Request) -> None:
 
 
 def _user_settings(file: Path) -> dict[str, Any]:
+    """The file may hold comments."""
+    import json5
+
     try:
-        # The file may hold comments.
-        text = re.sub(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', r"\1", file.read_text(), flags=re.S)
-        return dict(json.loads(text))
+        return dict(json5.loads(file.read_text()))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, TypeError) as error:

@@ -41,8 +41,7 @@ def run(session: Session, name: str, text: str) -> str:
 
 
 def add_job(session: Session, fields: Fields) -> str:
-    added = schedules.add(session, fields)
-    return f"{'Added' if added.created else 'Already there:'} {jobs.confirmation(session, added.detail)}"
+    return schedules.add(session, fields).confirmation(session)
 
 
 def _named(text: str) -> str:

@@ -42,7 +42,7 @@ def add(
     if not fields and common.at_terminal():
         fields = _wizard(session)
     added = schedules.add(session, fields)
-    common.confirm(session, "Added" if added.created else "Already there:", added.detail, json)
+    output.as_json(added.detail) if json else output.wrapped(added.confirmation(session))
 
 
 def _wizard(session: Session) -> dict[str, str]:

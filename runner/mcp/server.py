@@ -61,8 +61,7 @@ def build(session: Session) -> MCPServer:
 
 
 def _added(session: Session, fields: dict[str, Any]) -> str:
-    added = schedules.add(session, fields)
-    return f"{'Added' if added.created else 'Already there:'} {jobs.confirmation(session, added.detail)}"
+    return schedules.add(session, fields).confirmation(session)
 
 
 def _listed(found: jobs.Listing) -> object:

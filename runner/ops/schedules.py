@@ -37,6 +37,9 @@ class Added(Struct):
     created: bool
     """False if the same job was there already."""
 
+    def confirmation(self, session: Session) -> str:
+        return f"{'Added' if self.created else 'Already there:'} {jobs.confirmation(session, self.detail)}"
+
 
 def add(session: Session, fields: Mapping[str, object]) -> Added:
     """Add a job, with keys as in cron.json. Inside a run, it is a follow-up."""
