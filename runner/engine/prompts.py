@@ -13,6 +13,7 @@ from runner.core.dates import MINUTE
 from runner.core.errors import BrokenFile
 from runner.core.job import Job
 from runner.core.message import capped, fenced, one_line, printable
+from runner.core.schedule import MAX_COUNTED
 from runner.core.state import Due, JobState, Last
 from runner.engine.context import Context
 from runner.engine.loader import Loaded
@@ -56,7 +57,8 @@ def reply_rules(job: Job, conditional: bool, has_tools: bool) -> str:
 def timing(due: Due, now: float, zone: tzinfo) -> str:
     if due.slot is None or now - due.slot < 2 * MINUTE:
         return ""
-    missed = f" Earlier slots that were missed: {due.missed}." if due.missed else ""
+    count = f"{due.missed}{' or more' * (due.missed >= MAX_COUNTED)}"
+    missed = f" Earlier slots that were missed: {count}." if due.missed else ""
     late = dates.format_duration(now - due.slot)
     return f" It was due at {dates.wall_text(due.slot, zone)}, so it is {late} late.{missed}"
 
