@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from runner.ops import health
 from tests.support import system
-from tests.support.workspace import REPOSITORY, RUNNER, instant, wait_for
+from tests.support.workspace import REPOSITORY, RUNNER, Project, instant, wait_for
 
 PAST = "2020-01-01 09:00"
 
@@ -37,17 +37,18 @@ def crowd(workspace, *faults):
     os.close(gate)
     for tick in ticks:
         tick.communicate()
-    assert workspace.lines("log") == ["ran"], "ran twice"
-    assert workspace.texts() == ["result"]
+    assert (workspace.lines("log"), workspace.texts()) == (["ran"], ["result"]), "not once"
 
 
 def test_twenty_ticks_in_one_instant_make_one_run_and_one_message(workspace):
     crowd(workspace)
 
 
-def test_the_harness_fails_without_the_lock(workspace):
-    with pytest.raises(AssertionError, match="ran twice"):
-        crowd(workspace, "without=lock")
+def test_the_harness_fails_without_the_lock(tmp_path):
+    """A race can end well by luck, so it gets several chances to go wrong."""
+    with pytest.raises(AssertionError, match="not once"):
+        for attempt in range(10):
+            crowd(Project(tmp_path / str(attempt)), "without=lock")
 
 
 @pytest.mark.parametrize("round_", range(10 if system.SOAK else 1))
