@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.chat_services import ChatServices
 from tests.support.workspace import Project
 
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
@@ -37,3 +38,9 @@ def crontab(tmp_path, monkeypatch):
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
     return table
+
+
+@pytest.fixture
+def services(monkeypatch):
+    with ChatServices().running(monkeypatch) as running:
+        yield running

@@ -20,8 +20,7 @@ def status(context: typer.Context, json: Json = False) -> None:
     if json:
         output.as_json(beat)
     else:
-        rhythm = "paused" if beat.paused else f"every {beat.interval}, {beat.active_hours}"
-        output.say(f"{beat.file}: {plural(len(beat.checks), 'check')}, {rhythm}")
+        output.say(f"{beat.file}: {plural(len(beat.checks), 'check')}, {beat.rhythm}")
         for check in beat.checks:
             week, asks = check.week, check.action == "prompt"
             output.say(f"\n{check.id}  (line {check.line})", "bold")

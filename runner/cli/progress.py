@@ -10,7 +10,6 @@ from runner.cli.output import say, tone
 from runner.core.dates import format_duration
 from runner.core.message import Message, one_line
 from runner.core.outcome import Result
-from runner.core.report import HEARTBEAT
 from runner.core.state import Claim
 from runner.engine.context import Context
 from runner.engine.tick import Observer
@@ -36,7 +35,7 @@ class Progress(Observer):
     def started(self, claim: Claim) -> None:
         if not self._at_terminal or claim.mode == "baseline":
             return
-        self._running[claim.id] = (HEARTBEAT if claim.is_beat else claim.job.id, time.monotonic(), b"")
+        self._running[claim.id] = (claim.job.run_name, time.monotonic(), b"")
         if self._live is None:
             from rich.console import Console
             from rich.live import Live

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from runner.core.job import Permissions
+from runner.core.job import JobSpec, Permissions
 
 AgentKind = Literal["claude", "codex", "gemini", "opencode", "api", "command"]
 _Positive = Annotated[int, Meta(ge=1)]
@@ -76,3 +76,6 @@ class Config(_Table, kw_only=True):
     @property
     def default_agent(self) -> str:
         return self.agent or next(iter(self.agents), "")
+
+    def agent_for(self, job: JobSpec) -> str:
+        return job.agent or self.default_agent

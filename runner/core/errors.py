@@ -17,6 +17,11 @@ class Invalid(RunnerError, ValueError):
         self.field = field
 
 
+class OverBudget(RunnerError):
+    def __init__(self) -> None:
+        super().__init__("Today's budget is spent. The limits are under [budget] in config.toml.")
+
+
 class Problem(Struct, frozen=True):
     """An error or a warning at a place in a file. Line 0 stands for the whole file."""
 

@@ -179,6 +179,11 @@ def known_key(key: str, others: tuple[str, ...] = ()) -> str | None:
     return None
 
 
+def filled(fields: Mapping[str, Any]) -> Fields:
+    """Without the keys that were given no value."""
+    return {key: value for key, value in fields.items() if value not in (None, "", [], ())}
+
+
 def read_fields(fields: Mapping[str, object]) -> dict[str, Any]:
     """Check each field on its own; the result is keyed by Job's attributes."""
     values: dict[str, Any] = {}

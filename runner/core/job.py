@@ -16,6 +16,9 @@ Source = Literal["cron", "task", "todo", "check"]
 Action = Literal["prompt", "command", "remind"]
 
 PERMISSIONS: tuple[Permissions, ...] = ("read", "edit", "full")
+ACTIONS: tuple[Action, ...] = ("prompt", "command", "remind")
+HEARTBEAT = "heartbeat"
+"""The name of a batch of checks, in records and the journal."""
 SHELL_FIELDS = ("command", "if", "probe")
 """The only fields that are ever executed."""
 
@@ -93,6 +96,16 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     @property
     def title(self) -> str:
         return self.name or self.id
+
+    @property
+    def is_beat(self) -> bool:
+        """Whether it is a check for the agent, which shares its run with others."""
+        return self.source == "check" and self.action == "prompt"
+
+    @property
+    def run_name(self) -> str:
+        """What its runs go by in records and the journal."""
+        return HEARTBEAT if self.is_beat else self.id
 
     @property
     def gated(self) -> bool:

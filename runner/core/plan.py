@@ -159,7 +159,7 @@ def decide(job: Job, state: JobState, world: World) -> Decision:
         return Decision("missed", due=due)
     if unreleased:
         return Decision("upstream") if job.one_shot else Decision("upstream_stale", due=due)
-    if job.needs_model and not world.agent_for(job):
+    if job.needs_model and not world.config.agent_for(job):
         return Decision("no_agent", due=due)
     if job.needs_model and not world.affords():
         return Decision("budget", _WHOLE_DAY.closes(now, world.zone), due)

@@ -14,8 +14,6 @@ from runner.core.state import Claim, Due, Effects, Event, JobState, Last, Ledger
 from runner.core.usage import Usage
 from runner.core.world import World
 
-HEARTBEAT = "heartbeat"
-"""The name of a batch of checks, in records and the journal."""
 _MESSAGE_LIMIT, _FAILURE_LIMIT = 20_000, 2_000
 _PATIENT_TRIES = 3
 """A busy provider is reported only after this many tries."""
@@ -52,7 +50,7 @@ class Report:
     def __init__(self, commit: Ledger, result: Result, world: World) -> None:
         self.commit, self.result, self.world, self.claim = commit, result, world, result.claim
         self.effects = Effects([], [], [], [])
-        self.name = HEARTBEAT if self.claim.is_beat else self.claim.job.id
+        self.name = self.claim.job.run_name
         stamp = datetime.fromtimestamp(self.claim.started, UTC)
         self.record_path = f"{self.name}/{stamp:%Y%m%dT%H%M%SZ}-{self.claim.id[-6:]}.md"
 

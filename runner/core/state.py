@@ -119,7 +119,7 @@ class Claim(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def is_beat(self) -> bool:
-        return self.job.source == "check" and self.job.action == "prompt"
+        return self.job.is_beat
 
 
 class Mark(Struct, omit_defaults=True):

@@ -8,7 +8,6 @@ from msgspec import Struct
 from runner.core import dates
 from runner.core.config import Config
 from runner.core.dates import MINUTE, Hours
-from runner.core.job import Job
 from runner.core.state import Ledger, Spend
 
 
@@ -62,6 +61,3 @@ class World(Struct, kw_only=True, dict=True):
         budget, spent = self.config.budget, self.spent
         usd += spent.usd + sum(claim.usd for claim in self.ledger.claims.values())
         return spent.calls + calls < budget.agent_runs_per_day and usd < budget.usd_per_day
-
-    def agent_for(self, job: Job) -> str:
-        return job.agent or self.config.default_agent

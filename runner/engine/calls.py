@@ -11,7 +11,7 @@ from runner import agents
 from runner.agents import skills
 from runner.agents.contract import Answer, McpServer, Request
 from runner.core.config import AgentConfig, Config
-from runner.core.errors import RunnerError
+from runner.core.errors import OverBudget
 from runner.core.job import PERMISSIONS, JobSpec, Permissions
 from runner.core.message import printable
 from runner.core.state import Conversation, Ledger, Spend
@@ -19,11 +19,6 @@ from runner.core.usage import Usage
 from runner.engine.context import Context
 from runner.system.processes import Supervisor
 from runner.system.secrets import MissingSecret
-
-
-class OverBudget(RunnerError):
-    def __init__(self) -> None:
-        super().__init__("Today's budget is spent. The limits are under [budget] in config.toml.")
 
 
 class Tally(Struct):
@@ -40,7 +35,7 @@ def triage_agent(config: Config, job: JobSpec) -> tuple[str, str] | None:
     """The agent and the model that judge for this job, if there is a cheap one."""
     if isinstance(config.triage, str):
         return (config.triage, "") if config.triage in config.agents else None
-    own = job.agent or config.default_agent
+    own = config.agent_for(job)
     model = agents.smallest_model(config.agents[own]) if config.triage else ""
     return (own, model) if model else None
 
@@ -74,7 +69,7 @@ class Calls:
 
     def ask(self, job: JobSpec, prompt: str, cwd: Path, owner: str) -> Answer:
         """Ask the job's agent, and then its fallbacks for as long as they are busy."""
-        first = job.agent or self._config.default_agent
+        first = self._config.agent_for(job)
         main, answer = self._config.agents[first], None
         deadline, workspace = time.monotonic() + job.seconds_allowed, self._context.workspace
         skill_files = [skills.find(workspace, workspace.folder(job.cwd), name) for name in job.skills]

@@ -31,7 +31,7 @@ _NO_AGENT = "Due, but no agent is set up"
 
 def batch_key(job: Job) -> object:
     """Checks that agree in all this share one run. Any other job runs alone."""
-    if job.source != "check" or job.action != "prompt":
+    if not job.is_beat:
         return job.id
     agent = (job.agent, job.model, job.permissions, job.skills, job.conversation, job.until_done and job.id)
     return (*agent, job.cwd, job.isolation, job.archive_on_finish, job.timeout, job.deliver, job.silent)

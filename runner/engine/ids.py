@@ -6,8 +6,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from runner.core.errors import Problem
-from runner.core.job import Job
-from runner.core.report import HEARTBEAT
+from runner.core.job import HEARTBEAT, Job
 from runner.core.state import JobState
 
 

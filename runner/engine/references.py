@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from runner.core.errors import Problem, suggestion
-from runner.core.job import Job, JobSpec, Permissions
+from runner.core.job import ACTIONS, Job, JobSpec, Permissions
 from runner.engine.context import Context
 
 _DEFAULTS = JobSpec()
-_SHARED = set(JobSpec.__struct_fields__) - {"id", "name", "schedule", "prompt", "command", "remind"}
+_SHARED = set(JobSpec.__struct_fields__) - {"id", "name", "schedule", *ACTIONS}
 """What a task takes from its cron job, unless it says otherwise."""
 
 
@@ -32,7 +32,7 @@ class References:
     def is_held(self, job: Job) -> bool:
         """Whether its agent's table is broken, which config.toml's own error reports."""
         broken = self._context.config_file.broken_agents
-        return bool(broken) and job.needs_model and (job.agent or self._config.default_agent) in broken
+        return bool(broken) and job.needs_model and self._config.agent_for(job) in broken
 
     def target_faults(self, targets: tuple[str, ...]) -> Iterator[str]:
         """A job with a bad target still runs; the outbox keeps its message."""

@@ -9,14 +9,14 @@ from runner.agents import skills
 from runner.agents.contract import Answer
 from runner.agents.inert import inert
 from runner.core.dates import MINUTE, format_duration
+from runner.core.errors import OverBudget
 from runner.core.message import one_line
 from runner.core.outcome import Outcome, Result
 from runner.core.replies import read_reply
-from runner.core.report import HEARTBEAT
 from runner.core.state import Due, JobState
 from runner.core.verdicts import Verdict, read_verdicts
 from runner.engine import prompts
-from runner.engine.calls import Calls, OverBudget, triage_agent
+from runner.engine.calls import Calls, triage_agent
 from runner.engine.context import Context
 from runner.engine.loader import Loaded
 from runner.engine.tampering import Definitions
@@ -40,7 +40,7 @@ class Thinking:
         self._context, self._loaded, self._result = context, loaded, result
         self._states, self._evidence = states, evidence
         self._claim, self._job = result.claim, result.claim.job
-        self._agent_name = self._job.agent or context.config.default_agent
+        self._agent_name = context.config.agent_for(self._job)
         self._agent, self._zone = context.config.agents[self._agent_name], self._job.zone(context.zone)
         identity = {RUN_VARIABLE: self._claim.id, "RUNNER_JOB_ID": self._job.id}
         self._calls = Calls(context, supervisor, identity, self._claim.usd)
@@ -97,7 +97,7 @@ class Thinking:
         prompt = self._result.sections["Prompt"] = self._prompt(items, cwd, conditional)
         before = Definitions(self._context) if self.may_write else None
         try:
-            answer = self._calls.ask(job, prompt, cwd, HEARTBEAT if self._claim.is_beat else job.id)
+            answer = self._calls.ask(job, prompt, cwd, job.run_name)
         except OverBudget as error:
             return Outcome(status="later", text=str(error), counted=False)
         if before and (changes := before.changes()):

@@ -14,8 +14,7 @@ from runner.core import dates
 from runner.core.config import Config
 from runner.core.errors import Invalid
 from runner.core.fields import KEYS, Fields, build_job, entry
-from runner.core.job import Job, slug
-from runner.core.report import HEARTBEAT
+from runner.core.job import HEARTBEAT, Job, slug
 from runner.core.schedule import Once
 from runner.core.state import JobState
 from runner.files import task_edits

@@ -150,7 +150,7 @@ def _advice(fitted: Fitted, config: Config) -> list[str]:
     prompts = [job for job in added if job.prompt]
     if prompts and not config.agents:
         return ["config.toml has no agent yet. Until it has, a due prompt is only sent to you."]
-    agents = (config.agents.get(job.agent or config.default_agent) for job in prompts if not job.permissions)
+    agents = (config.agents.get(config.agent_for(job)) for job in prompts if not job.permissions)
     if any(agent and agent.kind != "command" and agent.permissions == "read" for agent in agents):
         return [
             "Agents here may only read, and have no web access, unless config.toml or the job allows more."

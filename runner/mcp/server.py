@@ -13,8 +13,8 @@ from pydantic import Field
 from runner import __version__
 from runner.core.errors import RunnerError
 from runner.core.fields import KEYS
+from runner.core.job import HEARTBEAT
 from runner.core.message import capped
-from runner.core.report import HEARTBEAT
 from runner.ops import Session, health, heartbeat, jobs, logs, messages, running, schedules, tasks
 
 _LISTED = 200

@@ -68,7 +68,6 @@ def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -
     ahead = (job for job in infos if job.next and job.state in ("scheduled", "due") and not state)
     beat, stuck = heartbeat.describe(session, view), context.outbox.waiting(session.clock())
     installed, agent = installs.read(session.workspace), config.agents.get(config.default_agent)
-    rhythm = "paused" if beat.paused else f"every {beat.interval}, {beat.active_hours}"
     warnings = list(_warnings(session, bool(installed), beat))
     if failed := [item for item in stuck if item.error]:
         warnings.append(
@@ -80,7 +79,7 @@ def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -
         installed=installed.via if installed else "",
         last_tick=jobs.moment(last_tick(session), world.zone),
         agent=f"{config.default_agent} ({agent.kind}, {agent.permissions})" if agent else "",
-        heartbeat=f"{plural(len(beat.checks), 'check')}, {rhythm}" if beat.checks else "no checks",
+        heartbeat=f"{plural(len(beat.checks), 'check')}, {beat.rhythm}" if beat.checks else "no checks",
         counts=dict(Counter(job.state for job in infos)),
         attention=attention,
         upcoming=nsmallest(_SHOWN, ahead, key=lambda job: job.next.timestamp() if job.next else 0),
@@ -125,7 +124,7 @@ def _doubts(context: Context, view: View, job: Job) -> Iterator[str]:
         yield "this has already run for that time, and does not run again. Give it a new one."
     if reason == "expired":
         yield "no run is left before it expires."
-    if job.needs_model and not view.world.agent_for(job):
+    if job.needs_model and not view.world.config.agent_for(job):
         yield "no agent is set up, so this prompt is sent to you instead. See [agents] in config.toml."
     if job.cwd and not workspace.folder(job.cwd).is_dir():
         yield f"the folder {job.cwd} does not exist."

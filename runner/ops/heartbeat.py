@@ -41,6 +41,10 @@ class Heartbeat(Struct, kw_only=True):
     checks: list[Check]
     problems: list[Problem]
 
+    @property
+    def rhythm(self) -> str:
+        return "paused" if self.paused else f"every {self.interval}, {self.active_hours}"
+
 
 def status(session: Session) -> Heartbeat:
     return describe(session, session.look())

@@ -17,9 +17,7 @@ def run(session: Session, path: str | os.PathLike[str], *, tool: str = "", dry_r
     """Import a store, or a tool's folder. A dry run reads outside the project, so it is guarded too."""
     limits.person_only(session, "import jobs")
     if dry_run:
-        if (context := session.context()).broken:
-            raise RunnerError(str(context.broken))
-        return _move(context, Path(path), tool, dry_run=True)
+        return _move(session.sound_context(), Path(path), tool, dry_run=True)
     with writing.editing(session) as context:
         report = _move(context, Path(path), tool, dry_run=False)
         # From here on the jobs count as seen, so a run that falls before the first tick is not lost.

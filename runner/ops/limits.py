@@ -71,7 +71,7 @@ def follow_up(session: Session, context: Context, job: Job) -> Fields:
         raise Refused(f"A follow-up takes its parent's settings. Leave out {', '.join(sorted(others))}.")
     parent = entry(claim.job)
     fields |= {key: parent[key] for key in _INHERITED if key in parent}
-    if job.prompt and (agent := config.agents.get(claim.job.agent or config.default_agent)):
+    if job.prompt and (agent := config.agents.get(config.agent_for(claim.job))):
         fields["permissions"] = claim.job.permissions or agent.permissions
     return fields | {"follow_up_of": claim.job.follow_up_of or claim.id}
 
@@ -111,7 +111,7 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
     usual = config.agents.get(config.default_agent)
     if changed & {"cwd", "watch"} and not shell_allowed:
         _check_places(context, job, web=bool(usual and usual.web))
-    agent = config.agents.get(job.agent or config.default_agent)
+    agent = config.agents.get(config.agent_for(job))
     if agent and usual and job.needs_model and changed - _TIMING:
         limit = config.mcp.max_permissions or usual.permissions
         wider = agent.web > usual.web or set(agent.allow) - set(usual.allow)

@@ -5,7 +5,7 @@ from heapq import nlargest
 from itertools import islice
 
 from runner.core import dates
-from runner.core.report import HEARTBEAT
+from runner.core.job import HEARTBEAT
 from runner.core.state import Record
 from runner.files import journal as journal_file
 from runner.files import records
@@ -31,9 +31,7 @@ def _folder(session: Session, name: str, folders: list[str]) -> str:
     found = jobs.resolve(
         name, dict.fromkeys((HEARTBEAT, *folders), "") | {j.id: j.name for j in known.values()}
     )
-    return (
-        HEARTBEAT if (job := known.get(found)) and job.source == "check" and job.action == "prompt" else found
-    )
+    return known[found].run_name if found in known else found
 
 
 def record(session: Session, path: str) -> Record:

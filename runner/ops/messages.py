@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from runner.core.errors import Invalid, RunnerError
+from runner.core.errors import Invalid
 from runner.core.fields import MAX_TEXT
 from runner.core.message import Message, capped, printable
 from runner.delivery import inbox as local
@@ -89,9 +89,7 @@ def channels(session: Session, *, test: bool = False) -> "list[ChannelInfo]":
 
     if test:
         limits.person_only(session, "test the channels")
-    context = session.context()
-    if broken := context.broken:
-        raise RunnerError(str(broken))
+    context = session.sound_context()
     found = targets.describe(context.config, context.secrets)
     for info in found if test else ():
         info.problem = info.problem or send_test(info.name, context.config, context.secrets)

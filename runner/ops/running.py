@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from runner.core.errors import RunnerError
+from runner.core.errors import OverBudget, RunnerError
 from runner.core.job import Job
 from runner.core.plan import decide, fresh_upstream, turn
 from runner.core.state import Due
@@ -96,10 +96,10 @@ def _turn(view: View, job: Job) -> Due:
 
 def _claim(view: View, chosen: Round, items: list[Due], force: bool) -> None:
     job = items[0].job
-    if job.needs_model and not view.world.agent_for(job):
+    if job.needs_model and not view.world.config.agent_for(job):
         raise RunnerError(f"{job.id} needs an agent. Add one under [agents] in config.toml.")
     if job.needs_model and not chosen.affords():
-        raise RunnerError("Today's budget is spent. The limits are under [budget] in config.toml.")
+        raise OverBudget
     chosen.claim(items, "forced" if force else "manual")
 
 

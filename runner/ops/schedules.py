@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from runner.core import dates
 from runner.core.errors import Invalid, RunnerError
-from runner.core.fields import KEYS, Fields, entry, known_key
-from runner.core.job import Job
+from runner.core.fields import KEYS, Fields, entry, filled, known_key
+from runner.core.job import ACTIONS, HEARTBEAT, Job
 from runner.core.schedule import Once
 from runner.core.state import JobState, Ledger
 from runner.engine.context import Context
@@ -19,8 +19,6 @@ from runner.files import cron_file
 from runner.ops import jobs, limits, writing
 from runner.ops.jobs import JobDetail
 from runner.ops.session import Session
-
-_ACTIONS = ("prompt", "command", "remind")
 
 
 class Stale(RunnerError):
@@ -45,9 +43,7 @@ def add(session: Session, fields: Mapping[str, object]) -> Added:
     """Add a job, with keys as in cron.json. Inside a run, it is a follow-up."""
     with writing.editing(session) as context:
         view, fields = look(context), limits.without_secrets(session, context, fields)
-        given = _pin_times(
-            context, {key: value for key, value in fields.items() if value not in (None, "", [], ())}
-        )
+        given = _pin_times(context, filled(fields))
         job = cron_file.to_job(given)
         if session.run_id:
             job = cron_file.to_job(limits.follow_up(session, context, job) | {"id": job.id * job.named})
@@ -159,15 +155,15 @@ def _key(written: str) -> str:
 
 def _merged(written: Fields, changes: Fields) -> Fields:
     """The entry with these changes, in its own order and spelling."""
-    if any(changes.get(key) for key in _ACTIONS):
-        changes = dict.fromkeys(_ACTIONS) | changes
-    fields, left = {}, dict(changes)
+    if any(changes.get(key) for key in ACTIONS):
+        changes = dict.fromkeys(ACTIONS) | changes
+    fields, left = {}, filled(changes)
     for key, value in written.items():
         if _key(key) not in changes:
             fields[key] = value
-        elif (new := left.pop(_key(key), None)) not in (None, "", [], ()):
-            fields[key if known_key(key) != "enabled" else "paused"] = new
-    return fields | {key: value for key, value in left.items() if value not in (None, "", [], ())}
+        elif _key(key) in left:
+            fields[key if known_key(key) != "enabled" else "paused"] = left.pop(_key(key))
+    return fields | left
 
 
 def _pin_times(context: Context, fields: Fields, before: Fields | None = None) -> Fields:
@@ -214,7 +210,7 @@ def _free_id(view: View, job: Job) -> str:
         *loaded.held,
         *view.world.running,
         *(task.name for task in loaded.closed),
-        "heartbeat",
+        HEARTBEAT,
     }
     if job.id not in taken:
         return job.id

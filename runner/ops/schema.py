@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from runner.core.config import Config
-from runner.core.job import JobSpec
+from runner.core.job import ACTIONS, JobSpec
 
 
 class CronJson(Struct):
@@ -20,6 +20,6 @@ def schema(file: Literal["cron", "config"]) -> dict[str, Any]:
     found = msgspec.json.schema(CronJson if file == "cron" else Config)
     if file == "cron":
         job = found["$defs"]["JobSpec"]
-        job["oneOf"] = [{"required": [key]} for key in ("prompt", "command", "remind")]
+        job["oneOf"] = [{"required": [key]} for key in ACTIONS]
         job["anyOf"] = [{"required": [key]} for key in ("schedule", "after")]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **found}

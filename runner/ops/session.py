@@ -7,6 +7,7 @@ from copy import copy
 from datetime import datetime
 
 from runner.core import dates
+from runner.core.errors import RunnerError
 from runner.engine.context import Cache, Clock, Context
 from runner.engine.view import View, look
 from runner.system.processes import CHAT_VARIABLE, RUN_VARIABLE
@@ -44,6 +45,12 @@ class Session:
 
     def context(self) -> Context:
         return Context(self.workspace, self.clock, self.environ, self._cache)
+
+    def sound_context(self) -> Context:
+        """For an operation that cannot do without config.toml."""
+        if (context := self.context()).broken:
+            raise RunnerError(str(context.broken))
+        return context
 
     def look(self) -> View:
         return look(self.context())

@@ -112,7 +112,7 @@ def instants(view: View, end: float) -> dict[str, list[float]]:
 
 
 def is_certain(job: Job) -> bool:
-    return not (job.gated or job.condition or job.after or (job.source == "check" and job.action == "prompt"))
+    return not (job.gated or job.condition or job.after or job.is_beat)
 
 
 def simulate(session: Session, days: float = 7, limit: int = 1000) -> Simulation:
@@ -154,7 +154,7 @@ def simulate(session: Session, days: float = 7, limit: int = 1000) -> Simulation
 def _add_costs(session: Session, view: View, turns: dict[str, list[float]], result: Simulation) -> None:
     batches: dict[object, list[Job]] = defaultdict(list)
     for job in (view.loaded.jobs[name] for name in turns):
-        if job.needs_model and view.world.agent_for(job):
+        if job.needs_model and view.world.config.agent_for(job):
             batches[batch_key(job)].append(job)
     past = stats.by_job(session, view.world.now - _PRICED_DAYS * DAY) if batches else {}
     usual = _price(list(past.values()))
@@ -177,12 +177,11 @@ def _calls(view: View, batch: list[Job], turns: dict[str, list[float]]) -> tuple
     from runner.engine.calls import triage_agent
 
     job = batch[0]
-    is_beat = job.source == "check" and job.action == "prompt"
-    triaged = (is_beat or bool(job.condition)) and triage_agent(view.world.config, job) is not None
+    triaged = (job.is_beat or bool(job.condition)) and triage_agent(view.world.config, job) is not None
     looks = {at for member in batch for at in turns[member.id]}
     unavoidable = {at for member in batch if not (member.gated or member.after) for at in turns[member.id]}
     # Triage may put a check off for a day at most.
-    least = len({at // DAY for at in unavoidable}) if is_beat and triaged else len(unavoidable)
+    least = len({at // DAY for at in unavoidable}) if job.is_beat and triaged else len(unavoidable)
     return least, len(looks) * (1 + (triaged and job.action == "prompt"))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from runner.core import dates, timeline
 from runner.core.errors import Invalid
-from runner.core.fields import Fields, build_job, entry
+from runner.core.fields import Fields, build_job, entry, filled
 from runner.core.job import Job
 from runner.engine.context import Context
 from runner.engine.view import View, look, take_in
@@ -29,7 +29,7 @@ def add(session: Session, title: str, fields: Mapping[str, object] | None = None
         view = look(context)
         given = limits.without_secrets(session, context, {**(fields or {}), "title": title})
         title = given.pop("title")
-        given = {key: value for key, value in given.items() if value not in (None, "", [], ())}
+        given = filled(given)
         zone = dates.parse_zone(given["timezone"]) if "timezone" in given else context.zone
         for key in given.keys() & {"due", "snoozed_until", "expires"}:
             given[key] = jobs.pinned(given[key], view.world.now, zone)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from runner.core.errors import Invalid, RunnerError
+from runner.core.errors import Invalid
 from runner.core.job import Job
 from runner.engine import references
 from runner.engine.context import Context
@@ -15,9 +15,7 @@ from runner.ops.session import Session
 def editing(session: Session) -> Iterator[Context]:
     """Holds the lock, so that no tick or other writer comes between the reading and the writing."""
     with session.workspace.lock:
-        context = session.context()
-        if context.broken:
-            raise RunnerError(str(context.broken))
+        context = session.sound_context()
         yield context
         if context.config.git_commit:
             from runner.engine import git

@@ -8,7 +8,7 @@ import pytest
 
 from runner.chat import inbound
 from runner.ops import Session, running
-from tests.support.chat_services import OWNER, ChatServices
+from tests.support.chat_services import OWNER
 
 CONFIG = f"""
 timezone = "UTC"
@@ -69,12 +69,6 @@ class Bot:
     def run(self, *arguments, **options):
         """The installed command, on the real clock."""
         return subprocess.run([*self.command, *arguments], capture_output=True, text=True, **options)
-
-
-@pytest.fixture
-def services(monkeypatch):
-    with ChatServices().running(monkeypatch) as started:
-        yield started
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from runner.core.message import Message
 from runner.delivery.outbox import Outbox
 from runner.system.secrets import Secrets
 from runner.system.workspace import Workspace
-from tests.support.chat_services import ChatServices
 
 
 class Post:
@@ -52,12 +51,6 @@ class Post:
 
     def on_disk(self):
         return "".join(path.read_text() for path in self.workspace.root.rglob("*") if path.is_file())
-
-
-@pytest.fixture
-def services(monkeypatch):
-    with ChatServices().running(monkeypatch) as running:
-        yield running
 
 
 @pytest.fixture
