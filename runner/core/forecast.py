@@ -40,7 +40,7 @@ def firings(job: Job, state: JobState, world: World, end: float) -> Iterator[flo
 def signature(job: Job, state: JobState) -> object:
     """Jobs that are equal in this have the same firings."""
     timing = (
-        job.source == "check",
+        job.source,
         job.schedule,
         job.due,
         job.timezone,
@@ -58,6 +58,7 @@ def signature(job: Job, state: JobState) -> object:
         state.on_time,
         state.ended,
         bool(state.queued),
+        job.snoozed_until and state.last_run and state.last_run.at,
         ahead,
     )
     return timing, job.paused, left, place

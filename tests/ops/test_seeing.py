@@ -110,3 +110,14 @@ def test_stats_count_by_day_and_job_and_the_beats_that_cost_nothing(workspace):
         "2027-03-02": (2, 2, 0),
     }
     assert (list(found.jobs), found.beats, found.free_beats) == (["news", "bad"], 7, 6)
+
+
+def test_simulate_tells_a_snoozed_to_do_from_a_task_with_the_same_dates(workspace):
+    dated = "- due: 2027-03-01\n- recurring: every month\n"
+    text = f"### Job\n- id: job\n{dated}- remind: x\nSNOOZE\n### Mine\n{dated}- assigned: user\nSNOOZE"
+    workspace.write("tasks.md", text.replace("SNOOZE", ""))
+    workspace.tick("2027-03-01 09:00")
+    workspace.write("tasks.md", text.replace("SNOOZE", "- snoozed_until: 2027-03-01 11:00\n"))
+    expected = simulate.simulate(workspace.session, days=1).firings
+    ran = workspace.tick("2027-03-01 11:00").results
+    assert [firing.job for firing in expected] == [result.claim.job.id for result in ran] == ["mine"]
