@@ -105,6 +105,9 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     said = f"{finished.stderr}\n{reading.error}\n{failures.last_words(finished)}"
     if request.conversation and not (reading.complete or reading.effects) and re.search(preset.LOST, said):
         return failures.lost(request)
+    if finished.timed_out and watch and watch.retrying and not reading.effects:
+        # It was waiting for the provider, not working, so asking again is safe.
+        finished.timed_out, finished.stopped = False, True
     status, reason = _verdict(reading, finished, os.path.basename(program), request)
     return Answer(
         status=status,

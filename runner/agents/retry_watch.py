@@ -11,13 +11,20 @@ _PATIENCE_AT_WORK = 90.0
 
 
 class RetryWatch(Supervisor):
-    """A supervisor that also stops when a logged retry is not followed by an event in time."""
+    """A supervisor that also stops when a logged retry is not followed by an event in time.
+
+    A run that has not begun gets one retry.
+    """
 
     def __init__(self, outer: Supervisor, sign: bytes) -> None:
         super().__init__(outer.run_id, outer._on_start)
         self._outer, self._sign = outer, sign
-        self._patience, self._deadline = _PATIENCE, math.inf
+        self._at_work, self._deadline = False, math.inf
         self._line = b""
+
+    @property
+    def retrying(self) -> bool:
+        return self._deadline < math.inf
 
     @property
     def stopping(self) -> bool:
@@ -32,6 +39,10 @@ class RetryWatch(Supervisor):
         self._line = rest[:4096]
         for line in lines:
             if line.startswith(b"{"):
-                self._patience, self._deadline = _PATIENCE_AT_WORK, math.inf
-            elif self._sign in line:
-                self._deadline = min(self._deadline, time.monotonic() + self._patience)
+                self._at_work, self._deadline = True, math.inf
+            elif self._sign not in line:
+                continue
+            elif not self.retrying:
+                self._deadline = time.monotonic() + (_PATIENCE_AT_WORK if self._at_work else _PATIENCE)
+            elif not self._at_work:
+                self.stop()

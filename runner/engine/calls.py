@@ -1,7 +1,6 @@
 """Asking an agent: budget, fallbacks, conversations and the runner's MCP server."""
 
 import sys
-import time
 from pathlib import Path
 
 from msgspec import Struct
@@ -68,10 +67,10 @@ class Calls:
         return self._call(name, agent, self._request(prompt, cwd, timeout, "read", model), self.cheap)
 
     def ask(self, job: JobSpec, prompt: str, cwd: Path, owner: str) -> Answer:
-        """Ask the job's agent, and then its fallbacks for as long as they are busy."""
+        """Ask the job's agent, and then its fallbacks for as long as they are busy. Each has the whole timeout."""
         first = self._config.agent_for(job)
         main, answer = self._config.agents[first], None
-        deadline, workspace = time.monotonic() + job.seconds_allowed, self._context.workspace
+        workspace = self._context.workspace
         skill_files = [skills.find(workspace, workspace.folder(job.cwd), name) for name in job.skills]
         for name in dict.fromkeys((first, *main.fallback)):
             if (agent := self._config.agents.get(name)) is None:
@@ -79,9 +78,7 @@ class Calls:
             permissions = job.permissions or min(main.permissions, agent.permissions, key=PERMISSIONS.index)
             if answer and agents.refusal(agent, permissions, name):
                 continue
-            request = self._request(
-                prompt, cwd, deadline - time.monotonic(), permissions, "" if answer else job.model
-            )
+            request = self._request(prompt, cwd, job.seconds_allowed, permissions, "" if answer else job.model)
             request.readable = tuple(path.parent for path in skill_files if path)
             request.mcp = self._mcp_server() if agents.takes_tools(agent) else None
             if answer is None and job.conversation != "fresh":

@@ -7,12 +7,15 @@ import pytest
 from runner.agents.failures import sort
 from runner.core.usage import Usage
 
+REFUSED = 'level=ERROR message="stream error" error.error="Rate limit"'
+STEP = {"type": "step_start"}
 
-def printing(kind, *events, code=0):
+
+def printing(kind, *events, code=0, linger=0):
     text = "\n".join(event if isinstance(event, str) else json.dumps(event) for event in events)
     return {
         "kind": kind,
-        "command": ["sh", "-c", f'printf "%s\\n" "$OUT"; exit {code}'],
+        "command": ["sh", "-c", f'printf "%s\\n" "$OUT"; sleep {linger}; exit {code}'],
         "env": {"OUT": text},
     }
 
@@ -66,3 +69,19 @@ def test_a_failed_turn_keeps_the_conversations_totals(put):
     failed = {"type": "turn.failed", "error": {"message": "Quota exceeded."}}
     answer = put(printing("codex", failed, code=1), totals=Usage(500, 50))
     assert (answer.status, answer.usage, answer.totals) == ("later", Usage(), Usage(500, 50))
+
+
+def test_opencode_is_stopped_when_its_first_retry_fails_too(put, monkeypatch):
+    monkeypatch.setattr("runner.agents.retry_watch._PATIENCE", 600)
+    answer = put(printing("opencode", REFUSED, REFUSED, linger=600), timeout=600)
+    assert answer.status == "later"
+    assert "Rate limit" in answer.error
+
+
+@pytest.mark.parametrize(
+    ("events", "status"),
+    [([REFUSED], "later"), ([REFUSED, STEP], "timeout"), ([STEP, REFUSED, REFUSED], "timeout")],
+    ids=["waiting", "recovered", "may-have-written"],
+)
+def test_a_timeout_while_opencode_waits_to_retry_means_later_unless_it_may_have_acted(put, events, status):
+    assert put(printing("opencode", *events, linger=600), timeout=3, permissions="edit").status == status

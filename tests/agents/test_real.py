@@ -42,7 +42,8 @@ def test_an_unknown_conversation_is_lost_and_costs_nothing(ask, model, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_overloaded_model_means_later(ask, model, kind):
     model.script(Fail(503))
-    assert ask(timeout=40).status == "later"
+    assert ask().status == "later"
+    assert len(model.requests) <= 4
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -230,4 +231,4 @@ def test_joining_a_conversation_does_not_pay_for_its_past(ask, kind):
 def test_a_server_that_cannot_be_reached_means_later(ask, model, kind):
     model.shutdown()
     model.server_close()
-    assert ask(timeout=40).status == "later"
+    assert ask().status == "later"

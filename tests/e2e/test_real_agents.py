@@ -1,6 +1,7 @@
 """The installed command with the real agents, which talk to a scripted model."""
 
 import json
+import time
 
 import pytest
 
@@ -63,11 +64,12 @@ def test_a_follow_up_scheduled_through_mcp_fires(workspace, model):
 
 
 @every_kind
-def test_a_rate_limit_reaches_the_fallback_within_the_jobs_30_seconds(workspace, model):
-    due_task(workspace, "- timeout: 30s")
+def test_a_rate_limit_reaches_the_fallback_within_30_seconds(workspace, model):
+    """Counted from the refusal: how long a CLI takes to start depends on the machine alone."""
+    due_task(workspace)
     model.script(Fail(429))
     workspace.cli("tick")
-    assert model.requests
+    assert time.monotonic() - model.requests[0].at < 30
     assert workspace.texts() == ["From the fallback."]
 
 

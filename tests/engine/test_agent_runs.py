@@ -2,6 +2,7 @@
 
 import pytest
 
+from runner import agents
 from runner.ops import logs, stats
 from tests.support.scripted_agent import verdicts
 
@@ -67,6 +68,16 @@ def test_a_busy_agent_hands_over_to_its_fallback_and_a_failed_one_does_not(works
     main.reply = (1, "Broke")
     workspace.tick("2027-03-01 10:00")
     assert len(spare.prompts) == 1
+
+
+def test_a_fallback_has_the_whole_timeout(workspace, monkeypatch):
+    allowed, ask = [], agents.ask
+    monkeypatch.setattr(agents, "ask", lambda agent, r: allowed.append(r.timeout) or ask(agent, r))
+    workspace.agent((75, "Busy"), extra='fallback = ["spare"]')
+    workspace.agent("From the spare.", "spare")
+    workspace.add_job(NINE, prompt="Look.", timeout="1m")
+    workspace.tick(NINE)
+    assert (allowed, workspace.texts()) == ([60, 60], ["From the spare."])
 
 
 def test_until_done_ends_the_job(workspace):

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,6 +35,7 @@ class Seen:
 
     path: str
     body: dict
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def text(self):
