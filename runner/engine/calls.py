@@ -67,7 +67,7 @@ class Calls:
         return self._call(name, agent, self._request(prompt, cwd, timeout, "read", model), self.cheap)
 
     def ask(self, job: JobSpec, prompt: str, cwd: Path, owner: str) -> Answer:
-        """Ask the job's agent, and then its fallbacks for as long as they are busy. Each has the whole timeout."""
+        """Ask the job's agent, and then its fallbacks while they are busy. Each has the whole timeout."""
         first = self._config.agent_for(job)
         main, answer = self._config.agents[first], None
         workspace = self._context.workspace
@@ -78,7 +78,8 @@ class Calls:
             permissions = job.permissions or min(main.permissions, agent.permissions, key=PERMISSIONS.index)
             if answer and agents.refusal(agent, permissions, name):
                 continue
-            request = self._request(prompt, cwd, job.seconds_allowed, permissions, "" if answer else job.model)
+            model = "" if answer else job.model
+            request = self._request(prompt, cwd, job.seconds_allowed, permissions, model)
             request.readable = tuple(path.parent for path in skill_files if path)
             request.mcp = self._mcp_server() if agents.takes_tools(agent) else None
             if answer is None and job.conversation != "fresh":
