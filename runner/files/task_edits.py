@@ -27,6 +27,7 @@ class TaskEditor(TaskFile):
         self._end = editing.line_end(text)
         self._lines = list(self.document.lines)
         self._added: dict[int, list[str]] = {}
+        self._above: dict[int, str] = {}
         # A copy of a finished task may still carry its id; the open one is meant.
         ranked = sorted(self.tasks, key=lambda task: (not task.closed, -task.first))
         self._named = {task.job.id: task for task in ranked if task.job and task.job.named}
@@ -55,14 +56,15 @@ class TaskEditor(TaskFile):
             elif task.checkbox:
                 self._add_inline(task.first, f" {key}: {value}")
             else:
-                below = self.document.past_comment(task.last)
-                self._added.setdefault(below, []).append(f"{self._prefix(task, below)}{key}: {value}")
+                self._add_field(task, f"{key}: {value}")
 
     def tick_box(self, task: Task, mark: str) -> None:
         self._lines[task.first] = re.sub(todos.BOX, f"[{mark}]", self._lines[task.first], count=1)
 
     def text(self) -> str:
         lines = list(self._lines)
+        for index, above in self._above.items():
+            lines[index] = above + lines[index]
         for index, added in self._added.items():
             # Words right under a new item would read as part of it.
             following = "".join(self.document.visible[index + 1 : index + 2])
@@ -115,13 +117,27 @@ class TaskEditor(TaskFile):
             end = link.start()
         self._lines[index] = line[:end] + words + line[end:]
 
-    def _prefix(self, task: Task, below: int) -> str:
-        """The bullet and indent of the task's last field; a numbered list counts on."""
+    def _add_field(self, task: Task, words: str) -> None:
+        """With the bullet and indent of the task's last field; a numbered list counts on."""
         field = max(task.fields.values(), key=lambda field: field.first)
-        prefix, step = self.document.prefix(field.first), 1 + len(self._added.get(below, []))
+        prefix, below = self.document.prefix(field.first), self.document.past_comment(task.last)
+        if self._would_nest(below, field):
+            self._above[field.first] = f"{self._above.get(field.first, '')}{prefix}{words}{self._end}"
+            return
+        added = self._added.setdefault(below, [])
         if not prefix.strip() and field.last > field.first:
-            return f"{prefix}- "
-        return re.sub(r"\d+", lambda match: str(int(match[0]) + step), prefix)
+            prefix += "- "
+        added.append(re.sub(r"\d+", lambda match: str(int(match[0]) + len(added) + 1), prefix) + words)
+
+    def _would_nest(self, below: int, field: Field) -> bool:
+        """Whether a new item after this line would take the user's next lines for part of its value."""
+        lines = self.document.visible
+        following = next((lines[i] for i in range(below + 1, len(lines)) if lines[i].strip()), "")
+        return following.lstrip().startswith(">") or _indent(following) > _indent(lines[field.first])
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
 
 
 def settle(workspace: Workspace, marks: Iterable[Mark], zone: tzinfo) -> None:

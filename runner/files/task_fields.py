@@ -5,7 +5,7 @@ from functools import lru_cache
 from runner.core.errors import Invalid
 from runner.core.fields import fold, known_key
 from runner.files.entries import Field, item_field, line_fields
-from runner.files.markdown import Document, Node
+from runner.files.markdown import Document, Node, split_field
 from runner.files.todos import CHECKBOX
 
 TASK_KEYS = (
@@ -15,7 +15,7 @@ TASK_KEYS = (
 MAKES_A_TASK = {"due", "recurring", "action", "assigned", "status", "cronJobId", "command", "remind"}
 _SYNONYMS = {"duedate": "due", "deadline": "due", "repeat": "recurring", "assignee": "assigned"}
 _SYNONYMS |= {"assignedto": "assigned", "schedule": "recurring", "prompt": "action"}
-_ONE_LINE = ("due", "recurring", "assigned", "status", "id")
+_ONE_LINE = ("due", "recurring", "assigned", "status", "id", "completed", "outcome", "snoozed_until")
 
 
 @lru_cache(maxsize=4096)
@@ -83,10 +83,11 @@ def _fill(document: Document, field: Field | None, below: list[Node]) -> None:
 
 def _spelled(document: Document, node: Node) -> list[Field]:
     if node.kind == "item" and (field := item_field(document, node)):
-        if not node.children or field.literal or key_of(field.key) not in _ONE_LINE:
+        parts = split_field(node.text) if node.children and key_of(field.key) in _ONE_LINE else None
+        if not (parts and parts[1]):
             return [field]
-        # Fields that are nested under a one-line field, such as a date, stand for themselves.
-        own = Field(field.key, field.value.split("\n")[0], field.first, field.first)
+        # What is nested under a one-line field, such as a date, stands for itself.
+        own = Field(*parts, node.first, node.first + node.text.count("\n"))
         return [own, *split(document, node.children)[0]]
     fields = line_fields(node) if node.kind == "text" else []
     if not any(key_of(field.key) in (*MAKES_A_TASK, "id", "completed", "snoozed_until") for field in fields):

@@ -1,6 +1,7 @@
 """Reading tasks.md, and the to-dos in other notes."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import tzinfo
 
@@ -97,7 +98,7 @@ class TaskFile:
             if task:
                 # A checklist inside a field, such as the steps of an action, is part of that field.
                 inside = {line for f in task.fields.values() for line in range(f.first, f.last + 1)}
-                body = [node for node in body if node.first not in inside]
+                body = list(_outside(body, inside))
             self._read_todos(body, closed, loose=not task)
 
     def _read_task(self, heading: Node, body: list[Node], closed: str, bare: Node | None) -> Task | None:
@@ -245,11 +246,18 @@ class TaskFile:
             return ""
         with suppress(Invalid):
             whole_day = dates.parse_moment(completed).clock is None
-            if due and self._instant(completed) + (dates.DAY if whole_day else dates.MINUTE) <= self._instant(
-                due
-            ):
-                return "" if status else "done" if whole_day else ""
+            over = self._instant(completed) + (dates.DAY if whole_day else dates.MINUTE)
+            if due and over <= self._instant(due):
+                return "done" if whole_day and not status else ""
         return "failed" if status else "done"
+
+
+def _outside(nodes: list[Node], lines: set[int]) -> Iterator[Node]:
+    for node in nodes:
+        if node.first not in lines:
+            yield node
+        elif node.children:
+            yield from _outside(node.children, lines)
 
 
 def _read_title(task: Task, defaults: Fields) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 from datetime import UTC
 from tempfile import TemporaryDirectory
@@ -119,6 +120,59 @@ def test_changing_a_task_touches_only_its_lines(shape, verb, recurring, above, b
     assert (task.job.prompt, task.job.remind, task.job.schedule) == (job.prompt, job.remind, job.schedule)
     assert day(task.job.due) == ("2027-02-08" if moves else "2027-02-01")
     assert task.job.snoozed_until == "2027-01-20 10:00" * (verb == "snooze")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "- command: `echo ok`\n- {due}\n  - Ask first\n  - [ ] Mine\n",
+        "- {due}\n- command:\n```\necho ok\n```\n\t- [ ] Mine\n",
+        "- {due}\n- command: `echo ok`\n- outcome: old\n  - Ask first\n  - [ ] Mine\n",
+        "command: `echo ok`\n{due}\n  - [ ] Mine\n",
+    ],
+)
+def test_lines_below_the_last_field_stay_the_users_over_several_runs(workspace, ending):
+    before = "### Target\n" + ending.format(due="due: 2027-02-01 09:00 (recurring: daily)")
+    workspace.write("tasks.md", before)
+    workspace.tick_through("2027-02-01 09:00", "2027-02-03 09:00", 24 * 60)
+    after = workspace.read("tasks.md")
+    assert workspace.texts() == ["ok"] * 3
+    assert after.endswith(before[re.search(r"(?m)^\s+- ", before).start() :])
+    assert target(after).fields["outcome"].value == "ok"
+    assert [task.title for task in TaskFile(after, "tasks.md", UTC).tasks] == ["Target", "Mine"]
+
+
+LINES = [
+    *("### T", "  ### U", "- due: 2027-01-01", "  - due: 2027-02-02", "due: 2027-01-01", "1. status: open"),
+    *("- action: Go", "- action:", "command:", "* remind: x", "- outcome: old", "```\nls\n```", "---", ""),
+    *(
+        "- [ ] a",
+        "  - [ ] b",
+        "\t- [ ] c",
+        "  - note",
+        "words",
+        "  words",
+        "\twords",
+        "> quote",
+        "<!-- c -->",
+    ),
+]
+
+
+def test_a_mark_changes_how_no_other_line_is_read():
+    def meaning(file):
+        return [(task.title, task.job and (task.job.content, task.job.action)) for task in file.tasks]
+
+    chance = random.Random(1)
+    for _ in range(5000):
+        text = "\n".join(["### A", *chance.choices(LINES, k=chance.randint(2, 6)), ""])
+        editor = task_edits.TaskEditor(text, "tasks.md", UTC)
+        marked = [n for n, task in enumerate(editor.tasks) if task.job and not task.checkbox]
+        for number in marked:
+            editor.set(editor.tasks[number], {"outcome": "new"})
+        after = TaskFile(editor.text(), "tasks.md", UTC)
+        assert meaning(after) == meaning(editor), text
+        assert all(after.tasks[number].fields["outcome"].value == "new" for number in marked), text
 
 
 def test_a_recurring_obsidian_to_do_keeps_a_date_that_obsidian_reads(workspace):

@@ -52,9 +52,7 @@ def tasks(text):
             use(task.job)
             editor.set(task, {"due": "2027-05-05 10:00", "snoozed_until": "2027-05-05 10:00"})
     again = TaskEditor(editor.text(), "tasks.md", ZONE)
-    assert [t.title for t in again.tasks if not t.checkbox] == [
-        t.title for t in editor.tasks if not t.checkbox
-    ]
+    assert [t.checkbox or t.title for t in again.tasks] == [t.checkbox or t.title for t in editor.tasks]
 
 
 def heartbeat(text):
