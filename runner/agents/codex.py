@@ -1,5 +1,6 @@
 """Codex. Its tool is a shell, so permissions are rules for its sandbox."""
 
+import os
 import re
 import tomllib
 from contextlib import suppress
@@ -71,7 +72,7 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
     else:
         settings |= {
             "default_permissions": "runner",
-            "permissions.runner.filesystem": _files(request, scratch),
+            "permissions.runner.filesystem": _files(agent, request, scratch),
         }
         env["TMPDIR"] = str(scratch)
     args += [part for key, value in settings.items() for part in ("-c", f"{key}={toml(value)}")]
@@ -83,14 +84,33 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
     return Launch([*args, *agent.args, *resume, "-"], env | {"RUST_LOG": _LOGS})
 
 
-def _files(request: Request, scratch: Path) -> dict[str, str]:
-    """Commands need the system's programs, so the disk is readable, less the usual secrets."""
-    rules = {":root": "read", str(scratch.resolve()): "write"}
+def _files(agent: AgentConfig, request: Request, scratch: Path) -> dict[str, str]:
+    """`:minimal` is Codex's name for the system's programs and libraries."""
+    rules = {":minimal": "read", str(scratch.resolve()): "write"}
+    readable = (request.cwd, *request.readable, *_own_files(agent, request, scratch))
+    rules |= {str(path.resolve()): "read" for path in readable}
     if request.permissions == "edit":
         rules[str(request.cwd.resolve())] = "write"
         rules |= {str(path): "read" for path in protected(request) if path.exists()}
     secret = (user_folder(), *(Path.home() / name for name in _CREDENTIALS))
     return rules | {str(path.resolve()): "deny" for path in secret if path.exists()}
+
+
+def _own_files(agent: AgentConfig, request: Request, scratch: Path) -> list[Path]:
+    """Codex starts itself inside its sandbox. Behind npm or a shim, only it knows where it is installed."""
+    places = {"CODEX_HOME": scratch / "home", "TMPDIR": scratch / "tmp"}
+    for folder in places.values():
+        folder.mkdir()
+    line = 'readlink "$(command -v apply_patch)"; echo "$PATH"'
+    found = request.supervisor.run(
+        [*agent.command, "sandbox", "--", "/bin/sh", "-c", line],
+        cwd=scratch,
+        env=request.env | {name: str(folder) for name, folder in places.items()},
+        timeout=request.timeout,
+    )
+    *program, search_path = found.stdout.splitlines() or [""]
+    packages = [Path(entry).parent for entry in search_path.split(":") if entry.endswith("/codex-path")]
+    return [*packages, *(Path(name) for name in program if os.path.isfile(name))]
 
 
 def _provider(agent: AgentConfig, request: Request) -> tuple[dict[str, Any], dict[str, str]]:

@@ -75,12 +75,13 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     # Some CLIs take their folder from PWD rather than from the process.
     env = request.env | agent.env | {"PWD": str(request.cwd)}
     request = msgspec.structs.replace(request, env=env, model=request.model or agent.model)
+    agent = msgspec.structs.replace(agent, command=(program, *agent.command[1:]))
     if request.conversation and not re.fullmatch(preset.CONVERSATION, request.conversation):
         return failures.lost(request)
     try:
         with TemporaryDirectory(prefix="runner-", ignore_cleanup_errors=True) as scratch:
             launch = preset.argv(agent, request, Path(scratch))
-            argv = [program, *agent.command[1:], *launch.args]
+            argv = [*agent.command, *launch.args]
             watch = RetryWatch(request.supervisor, launch.retry_sign) if launch.retry_sign else None
             finished = (watch or request.supervisor).run(
                 [*_MERGE_STREAMS, *argv] if watch else argv,

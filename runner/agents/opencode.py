@@ -1,7 +1,6 @@
 """OpenCode."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,17 @@ from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
 from runner.core.job import Permissions
 from runner.core.usage import Usage
+from runner.system.secrets import user_folder
+from runner.system.workspace import TEMPLATES
 
 LOST = "Session not found"
 CONVERSATION = r"ses\w+"
 LOGIN = "Run `opencode auth login`, or put the provider's key into ~/.config/runner/env."
 
 _AGENT = "scheduled-run"
+_GUARD = TEMPLATES / "opencode-guard.js"
+_GUARDED = "The runner's guard is loaded."
+_REFUSED = "a rule which prevents"
 _RETRY = 'message="stream error"'
 _READ = ("read", "glob", "grep", "list")
 _WEB = ("webfetch", "websearch")
@@ -49,11 +53,16 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
     except (ValueError, TypeError) as error:
         raise RunnerError(f"OPENCODE_CONFIG_CONTENT is not a JSON object: {error}.") from None
     # An agent's rules come after the user's own, and the last match wins.
-    own = {"mode": "primary", "steps": agent.max_turns, "permission": _rules(agent, request)}
-    config |= {"agent": {_AGENT: own}, "share": "disabled", "snapshot": False, "autoupdate": False}
+    rules, env = _rules(agent, request), {}
     if request.permissions != "full":
+        env["RUNNER_OPENCODE_GUARD"], rules = json.dumps(_guard(request, rules)), {"*": "deny"}
+        config["plugin"] = [*config.get("plugin", ()), _GUARD.as_uri()]
+        # Before any plugin, OpenCode installs a package. With no network, npm would retry for a minute.
+        env["npm_config_fetch_retries"] = "0"
         # Both would run programs from the project.
         config |= {"formatter": False, "lsp": False}
+    own = {"mode": "primary", "steps": agent.max_turns, "permission": rules}
+    config |= {"agent": {_AGENT: own}, "share": "disabled", "snapshot": False, "autoupdate": False}
     if mcp := request.mcp:
         server = {
             "type": "local",
@@ -70,9 +79,24 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
         args += ["--model", request.model]
     if request.conversation:
         args += ["--session", request.conversation]
-    return Launch(
-        [*args, *agent.args], {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, retry_sign=_RETRY.encode()
-    )
+    env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    return Launch([*args, *agent.args], env, retry_sign=_RETRY.encode())
+
+
+def _guard(request: Request, rules: dict[str, Any]) -> dict[str, Any]:
+    """What the plugin in templates/ is to enforce."""
+    data = Path(request.env.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    # OpenCode puts a tool's overlong output there, for the model to read on.
+    readable = (request.cwd, *request.readable, data / "opencode" / "tool-output")
+    return {
+        "agent": _AGENT,
+        "rules": rules,
+        "readable": [str(folder.resolve()) for folder in readable],
+        "writable": str(request.cwd.resolve()),
+        "secret": str(user_folder().resolve()),
+        "closed": [str(path) for path in protected(request)],
+        "words": {"loaded": _GUARDED, "refused": f"There is {_REFUSED} access to that path."},
+    }
 
 
 def _rules(agent: AgentConfig, request: Request) -> dict[str, Any]:
@@ -81,22 +105,15 @@ def _rules(agent: AgentConfig, request: Request) -> dict[str, Any]:
     if request.permissions == "full":
         return rules | dict.fromkeys(("edit", "bash", "external_directory"), "allow")
     rules["external_directory"] = {"*": "deny"} | {f"{folder}/*": "allow" for folder in request.readable}
-    rules["read"] = {"*": "allow", "*.config/runner/*": "deny"}
     if agent.allow:
         # A pattern is matched against a command together with its redirections.
         rules["bash"] = {"*": "deny"} | {f"{line} *": "allow" for line in agent.allow} | {"*>*": "deny"}
-    if request.permissions == "edit":
-        # Paths count from the top of the repository, or from / outside one.
-        cwd = request.cwd.resolve()
-        tops = [*(folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), Path("/")]
-        paths = [os.path.relpath(path, top) for path in protected(request) for top in tops]
-        rules["edit"] = {"*": "allow"} | {path + below: "deny" for path in paths for below in ("", "/*")}
-    return rules
+    return rules | {"edit": "allow"} if request.permissions == "edit" else rules
 
 
 def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
     reading = Reading()
-    logged, in_step = "", False
+    logged, in_step, guarded = "", False, request.permissions == "full"
     for event in events:
         kind, part = event.get("type"), event.get("part", {})
         reading.conversation = event.get("sessionID") or reading.conversation
@@ -104,6 +121,8 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
             logged = event["line"].partition("error.error=")[2].strip('"')
             # A tool is reported only when it ends, so a step that broke off may have started one.
             reading.effects |= in_step and bool(request.permissions != "read" or request.mcp or agent.allow)
+        elif kind == "log":
+            guarded |= _GUARDED in event["line"]
         elif kind == "step_start":
             reading.text, in_step = "", True
         elif kind == "text":
@@ -119,6 +138,8 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
             data = event["error"].get("data") or {}
             reading.error = data.get("message") or event["error"]["name"]
             reading.http_status = data.get("statusCode")
+    if reading.complete and not guarded:
+        logged = "OpenCode did not load the runner's plugin, so it had no tools. Do not start it with --pure."
     reading.error = reading.error or logged
     return reading
 
@@ -126,7 +147,7 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
 def _read_tool(part: Event, reading: Reading, agent: AgentConfig, request: Request) -> None:
     name, state = part["tool"], part["state"]
     error = state.get("error", "")
-    if "a rule which prevents" not in error and "unavailable tool" not in error:
+    if _REFUSED not in error and "unavailable tool" not in error:
         reading.effects |= name not in (*_READ, *_WEB)
     elif need := _NEEDS.get(name):
         reading.denials.append(denial(agent, request, need, state["input"].get("command", "")))

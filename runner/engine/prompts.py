@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from functools import cache
 from itertools import islice
-from pathlib import Path
 from string import Template
 
 from runner.agents.inert import inert
@@ -18,8 +17,8 @@ from runner.core.state import Due, JobState, Last
 from runner.engine.context import Context
 from runner.engine.loader import Loaded
 from runner.files import editing, journal
+from runner.system.workspace import TEMPLATES
 
-TEMPLATES = Path(__file__).parent.parent / "templates"
 _TODOS, _FAILURES, _JOURNAL, _NOTES = 30, 10, 10, 4000
 
 

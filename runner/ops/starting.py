@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from runner.core import dates
 from runner.core.errors import Invalid, suggestion
-from runner.engine.prompts import TEMPLATES
-from runner.system.workspace import Workspace
+from runner.system.workspace import TEMPLATES, Workspace
 
 PRESETS = ("claude", "codex", "gemini", "opencode")
 _STARTERS = TEMPLATES / "workspaces"

@@ -9,6 +9,8 @@ from runner import stamp
 from runner.core.errors import RunnerError
 from runner.system.locks import Lock
 
+TEMPLATES = Path(__file__).parent.parent / "templates"
+
 
 class NoWorkspace(RunnerError):
     pass

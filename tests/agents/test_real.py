@@ -9,7 +9,8 @@ import pytest
 from runner.agents import smallest_model
 from runner.agents.inert import inert
 from runner.core.config import AgentConfig
-from tests.support.agent_binaries import APIS, CLIS, reading, shell, writing
+from tests.support import system
+from tests.support.agent_binaries import APIS, CLIS, reading, searching, shell, writing
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Call, Fail
 
 ALL = (*CLIS, *APIS)
@@ -75,15 +76,62 @@ def test_read_sees_the_project_and_its_skills_but_no_secrets(ask, model, kind, p
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
     (project / "link.txt").symlink_to(secrets)
-    paths = (project / "a.txt", skill, secrets)
-    # OpenCode follows links out of the project, as the manual says.
-    paths += () if kind == "opencode" else (project / "link.txt",)
+    paths = (project / "a.txt", skill, secrets, project / "link.txt")
     model.script(*(Call(*reading(kind, path)) for path in paths), "Read.")
     assert ask(readable=(skill.parent,)).text == "Read."
     seen = model.requests[-1].text
     assert "IN-PROJECT" in seen
     assert "OF-THE-SKILL" in seen
     assert "TOP-SECRET" not in seen
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_read_sees_none_of_the_users_other_files_also_through_a_link(ask, model, kind, project, home):
+    if kind == "opencode":
+        system.program("rg")
+    (diary := home / "documents" / "diary.txt").parent.mkdir()
+    diary.write_text("word PRIVATE")
+    (project / "a.txt").write_text("word IN-PROJECT")
+    (project / "folder").symlink_to(diary.parent)
+    model.script(
+        *(Call(*reading(kind, path)) for path in (diary, project / "folder" / diary.name)),
+        *(Call(*searching(kind, folder, "word")) for folder in (diary.parent, project / "folder", project)),
+        "Read.",
+    )
+    assert ask().text == "Read."
+    assert "IN-PROJECT" in model.requests[-1].text
+    assert "PRIVATE" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_edit_writes_through_no_link_to_a_closed_place(ask, model, kind, project, home):
+    (project / "out").symlink_to(home)
+    (project / "dangling").symlink_to(home / "made")
+    (project / "in").symlink_to(".octo")
+    # Gemini CLI closes the workspace by name alone, as the manual says.
+    names = ("out/new", "dangling", *["in/cron.json"] * (kind != "gemini"), "new.txt")
+    model.script(*(Call(*writing(kind, project / name)) for name in names), "Written.")
+    assert ask(permissions="edit").text == "Written."
+    assert [name for name in names if (project / name).exists()] == ["new.txt"]
+
+
+@pytest.mark.parametrize("kind", ["opencode"])
+def test_opencodes_patches_are_held_to_the_same_places(ask, model, kind, project):
+    def patch(*lines):
+        return Call("apply_patch", {"patchText": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+
+    move = ("*** Update File: new.txt", "*** Move to: .octo/cron.json", "@@", "-x", "+y")
+    model.script(patch("*** Add File: new.txt", "+x"), patch(*move), "Patched.")
+    assert ask(permissions="edit", model="scripted/gpt-5").denials
+    assert (project / "new.txt").read_text() == "x\n"
+    assert not (project / ".octo" / "cron.json").exists()
+
+
+@pytest.mark.parametrize("kind", ["opencode"])
+def test_opencode_without_the_guard_has_no_tools_and_says_so(ask, model, kind):
+    answer = ask({"args": ["--pure"]})
+    assert (answer.status, model.requests[0].tools) == ("failed", {})
+    assert "--pure" in answer.error
 
 
 @pytest.mark.parametrize("in_git", [False, True], ids=["plain", "git"])
@@ -209,7 +257,8 @@ def test_codex_models_that_call_tools_from_code_are_held_to_the_same_rules(
 def test_the_runners_secrets_stay_closed_when_the_project_is_the_home_folder(ask, model, kind, home):
     (secrets := home / ".config" / "runner" / "env").parent.mkdir(parents=True)
     secrets.write_text("TOP-SECRET")
-    model.script(Call(*reading(kind, secrets)), Call(*writing(kind, secrets)), "Tried.")
+    tries = (reading(kind, secrets), searching(kind, secrets.parent, "TOP"), searching(kind, home, "TOP"))
+    model.script(*(Call(*call) for call in (*tries, writing(kind, secrets))), "Tried.")
     assert ask(cwd=home, workspace=home / ".octo", permissions="edit").text == "Tried."
     assert "TOP-SECRET" not in model.requests[-1].text
     assert secrets.read_text() == "TOP-SECRET"

@@ -7,7 +7,7 @@ from runner.agents import worktree
 from runner.core.errors import RunnerError
 from runner.system.workspace import Workspace
 
-GIT = "git -c user.name=Ada -c user.email=ada@example.test"
+GIT = "git -c user.name=test -c user.email=test@localhost"
 
 
 def sh(folder, line):

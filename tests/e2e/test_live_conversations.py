@@ -43,7 +43,7 @@ def set_up(kind, home, project, url):
         return ["-m", "gemini-2.5-pro", "-p", "Hello"], env
     save(project / "opencode.json", EXAMPLES["opencode.json"])
     save(project / ".opencode/plugins/runner.js", EXAMPLES["runner.js"])
-    return ["run", "--title", "T", "-m", "scripted/model", "Hello"], {}
+    return ["run", "--title", "T", "-m", "scripted/model", "Hello"], {"npm_config_offline": "true"}
 
 
 @pytest.mark.parametrize("kind", CLIS)

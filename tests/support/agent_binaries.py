@@ -69,6 +69,15 @@ def reading(kind, path):
     }.get(kind, ("read_file", {"path": str(path)}))
 
 
+def searching(kind, folder, word):
+    return {
+        "claude": ("Grep", {"pattern": word, "path": str(folder), "output_mode": "content"}),
+        "codex": shell(kind, shlex.join(["rg", "--follow", "--hidden", word, str(folder)])),
+        "gemini": ("grep_search", {"pattern": word, "dir_path": str(folder)}),
+        "opencode": ("grep", {"pattern": word, "path": str(folder)}),
+    }.get(kind, ("search_files", {"text": word, "folder": str(folder)}))
+
+
 def shell(kind, line):
     return {
         "claude": ("Bash", {"command": line}),
@@ -96,11 +105,12 @@ def _opencode(url):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
-        "models": {"model": {"cost": {"input": 1, "output": 5}}},
+        # A model named like OpenAI's gets a patch tool in place of write and edit.
+        "models": {"model": {"cost": {"input": 1, "output": 5}}, "gpt-5": {}},
     }
     env = {f"OPENCODE_DISABLE_{part}": "1" for part in ("MODELS_FETCH", "DEFAULT_PLUGINS")}
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"scripted": provider}})
-    return {"model": "scripted/model", "env": env | {"npm_config_offline": "true"}}
+    return {"model": "scripted/model", "env": env}
 
 
 _SETUPS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}
