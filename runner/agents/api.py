@@ -67,13 +67,13 @@ def ask(agent: AgentConfig, request: Request) -> Answer:
         except ImportError:
             raise
         except Exception as error:
-            answer = _failure(error, agent, request, tools.effects)
+            answer = _failure(error, agent, request, bool(tools.acts.arguments))
     for message in messages[len(history) :]:
         for part in message.parts if isinstance(message, ModelResponse) else ():
             if isinstance(part, ToolCallPart):
                 tools.note_call(part.tool_name)
     answer.usage = Usage(used.input_tokens, used.output_tokens, float(used.cost or 0))
-    answer.denials = tuple(dict.fromkeys(tools.denials))
+    answer.denials, answer.acts = tuple(dict.fromkeys(tools.denials)), tools.acts
     return answer
 
 

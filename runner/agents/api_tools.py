@@ -15,7 +15,7 @@ from pydantic_ai import Tool
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.models import safe_download
 
-from runner.agents.contract import Request
+from runner.agents.contract import Acts, Request
 from runner.agents.permissions import Need, denial, protected, simple_command
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
@@ -42,7 +42,7 @@ class Toolbox:
         self._agent, self._request = agent, request
         self._root = request.cwd.resolve()
         self.deadline = time.monotonic() + request.timeout
-        self.effects = False
+        self.acts = Acts()
         self.denials: list[str] = []
 
     def permitted(self) -> list[Tool[None]]:
@@ -79,7 +79,7 @@ class Toolbox:
 
         def caller(name: str) -> Callable[..., Any]:
             async def call(**arguments: Any) -> str:
-                self.effects = True
+                self.acts.add(*arguments.values(), opaque=True)
                 result = await client.call_tool(name, arguments)
                 text = capped(
                     "\n".join(part.text for part in result.content if part.type == "text"), _TEXT_LIMIT
@@ -127,7 +127,7 @@ class Toolbox:
         """Create a file, or replace all of it."""
         with _told_to_model():
             file = self._writable(path)
-            self.effects = True
+            self.acts.add(path, file, opaque=False)
             file.parent.mkdir(parents=True, exist_ok=True)
             durable.replace(file, content.encode())
         return f"Wrote {path}."
@@ -151,7 +151,7 @@ class Toolbox:
                 self._deny(
                     "shell", f"Only single commands that start like these are allowed: {allowed}.", command
                 )
-        self.effects = True
+        self.acts.add(command, opaque=True)
         with _told_to_model():
             done = self._request.supervisor.run(
                 argv,

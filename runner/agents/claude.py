@@ -97,7 +97,8 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
                     refused.append(block["tool_use_id"])
     for key, call in calls.items():
         if key not in refused:
-            reading.effects |= call["name"] not in (*_READ, *_WEB)
+            if call["name"] not in (*_READ, *_WEB):
+                reading.acts.add(*call["input"].values(), opaque=call["name"] not in _WRITE)
         elif need := _NEEDS.get(call["name"]):
             reading.denials.append(denial(agent, request, need, call["input"].get("command", "")))
     return reading

@@ -159,9 +159,12 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
         elif item and item["type"] == "agent_message":
             reading.text = item["text"]
         elif item and item["type"] not in _HARMLESS:
-            reading.effects |= item["type"] != "command_execution" or request.permissions != "read"
+            if item["type"] != "command_execution" or request.permissions != "read":
+                paths = (change["path"] for change in item.get("changes", ()))
+                reading.acts.add(item.get("command", ""), *paths, opaque=item["type"] != "file_change")
         elif kind == "log":
-            reading.effects |= request.permissions != "read" and "ToolCall: " in event["line"]
+            if request.permissions != "read" and "ToolCall: " in event["line"]:
+                reading.acts.add(event["line"], opaque=True)
             if request.permissions != "full" and _BLOCKED.search(event["line"]):
                 reading.denials.append(denial(agent, request, "write"))
             if counts := _TOKENS.search(event["line"]):

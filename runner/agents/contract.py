@@ -1,5 +1,6 @@
 """What the engine asks of an agent, and what it gets back."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -44,6 +45,22 @@ class Request(Struct, kw_only=True):
     """Folders beside `cwd` that the agent may read, such as those of its skills."""
 
 
+class Acts(Struct):
+    """The tool calls of a run that may have changed something."""
+
+    arguments: list[str] = []
+    opaque: bool = False
+    """Whether one of them, such as a command, can change files that it does not name."""
+
+    def add(self, *arguments: object, opaque: bool) -> None:
+        self.arguments.append(" ".join(map(str, arguments)))
+        self.opaque |= opaque
+
+    def names(self, file: str) -> bool:
+        name = re.compile(rf"(?<![\w.-]){re.escape(Path(file).name)}(?![\w-]|\.\w)")
+        return any(map(name.search, self.arguments))
+
+
 class Answer(Struct, kw_only=True):
     status: Status
     text: str = ""
@@ -55,3 +72,5 @@ class Answer(Struct, kw_only=True):
     """The figures that the agent accumulates over a conversation."""
     denials: tuple[str, ...] = ()
     """A sentence for each tool that was refused, with the config line that would allow it."""
+    acts: Acts | None = None
+    """None if they are not known."""

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from runner.agents import failures
-from runner.agents.contract import Answer, Request, Status
+from runner.agents.contract import Acts, Answer, Request, Status
 from runner.agents.retry_watch import RetryWatch
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
@@ -43,12 +43,17 @@ class Reading(Struct, kw_only=True):
     text: str = ""
     error: str = ""
     http_status: int | None = None
-    effects: bool = False
-    """Whether a tool ran that may have changed something."""
+    acts: Acts = msgspec.field(default_factory=Acts)
+    gaps: bool = False
+    """Whether a tool may have run that is not among the acts."""
     conversation: str = ""
     usage: Usage = Usage()
     totals: Usage = Usage()
     denials: list[str] = []
+
+    @property
+    def effects(self) -> bool:
+        return self.gaps or bool(self.acts.arguments)
 
 
 class Preset(Protocol):
@@ -100,9 +105,9 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
     try:
         reading = preset.parse(list(_events(finished)), agent, request)
     except (LookupError, TypeError, AttributeError) as error:
-        reading = Reading(error=f"{program} printed events of an unknown shape ({error!r}).", effects=True)
+        reading = Reading(error=f"{program} printed events of an unknown shape ({error!r}).", gaps=True)
     # The middle of an overlong stream is missing, and a tool call may have been in it.
-    reading.effects |= len(finished.stdout.encode()) >= _STREAM_LIMIT
+    reading.gaps |= len(finished.stdout.encode()) >= _STREAM_LIMIT
     said = f"{finished.stderr}\n{reading.error}\n{failures.last_words(finished)}"
     if request.conversation and not (reading.complete or reading.effects) and re.search(preset.LOST, said):
         return failures.lost(request)
@@ -118,6 +123,7 @@ def ask(preset: Preset, program: str, agent: AgentConfig, request: Request) -> A
         usage=reading.usage,
         totals=reading.totals if reading.totals != Usage() else request.totals,
         denials=tuple(dict.fromkeys(reading.denials)),
+        acts=None if reading.gaps else reading.acts,
     )
 
 

@@ -152,5 +152,7 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
         elif kind == "exit" and event["code"] + 256 >= 400:
             # It exits with the HTTP status, of which one byte is left.
             reading.http_status = event["code"] + 256
-    reading.effects = any(call["tool_name"] not in (*_READ, *_WEB) for call in calls.values())
+    for call in calls.values():
+        if call["tool_name"] not in (*_READ, *_WEB):
+            reading.acts.add(*call["parameters"].values(), opaque=call["tool_name"] not in _WRITE)
     return reading

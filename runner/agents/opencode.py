@@ -24,10 +24,11 @@ _GUARDED = "The runner's guard is loaded."
 _REFUSED = "a rule which prevents"
 _RETRY = 'message="stream error"'
 _READ = ("read", "glob", "grep", "list")
+_WRITE = ("write", "edit", "apply_patch")
 _WEB = ("webfetch", "websearch")
 _NEEDS: dict[str, Need] = {
     **dict.fromkeys(_READ, "outside"),
-    **dict.fromkeys(("write", "edit", "apply_patch"), "write"),
+    **dict.fromkeys(_WRITE, "write"),
     **dict.fromkeys(_WEB, "web"),
     "bash": "shell",
 }
@@ -120,7 +121,7 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
         if kind == "log" and _RETRY in event["line"]:
             logged = event["line"].partition("error.error=")[2].strip('"')
             # A tool is reported only when it ends, so a step that broke off may have started one.
-            reading.effects |= in_step and bool(request.permissions != "read" or request.mcp or agent.allow)
+            reading.gaps |= in_step and bool(request.permissions != "read" or request.mcp or agent.allow)
         elif kind == "log":
             guarded |= _GUARDED in event["line"]
         elif kind == "step_start":
@@ -148,6 +149,7 @@ def _read_tool(part: Event, reading: Reading, agent: AgentConfig, request: Reque
     name, state = part["tool"], part["state"]
     error = state.get("error", "")
     if _REFUSED not in error and "unavailable tool" not in error:
-        reading.effects |= name not in (*_READ, *_WEB)
+        if name not in (*_READ, *_WEB):
+            reading.acts.add(*state["input"].values(), opaque=name not in _WRITE)
     elif need := _NEEDS.get(name):
         reading.denials.append(denial(agent, request, need, state["input"].get("command", "")))

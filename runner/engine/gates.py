@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,11 +17,18 @@ from runner.system import durable
 from runner.system.processes import Finished, Supervisor
 from runner.system.workspace import Workspace
 
+if TYPE_CHECKING:
+    from runner.agents.contract import Acts
+
 EVIDENCE_LIMIT = 8000
 _DEFAULT_TIMEOUT = JobSpec().timeout
 _NOT_FOUND = re.compile(r"^\S*sh: (?:line )?(?:\d+: )?.+: (?:command )?not found$", re.MULTILINE)
 """A pipeline hides the exit status of a missing program; the shell's complaint gives it away."""
 _SLEEP_ON = re.compile(r'\{.*"wakeAgent"\s*:\s*false\b.*\}')
+
+
+def _gate(key: str) -> str:
+    return key.removesuffix(" shown").removesuffix(" doubted")
 
 
 class Gates:
@@ -45,7 +53,7 @@ class Gates:
         self._keys = {item: f"watch {digest(job.cwd, item)}" for item in job.watch}
         wanted = {"probe", *self._keys.values()}
         self._needed = set(seen.values())
-        self.unhandled = {key: value for key, value in seen.items() if key.removesuffix(" shown") in wanted}
+        self.unhandled = {key: value for key, value in seen.items() if _gate(key) in wanted}
         """What to remember if the evidence is not dealt with: first sights and quiet probes."""
         self._new: dict[str, str] = {}
         self._evidence: list[str] = []
@@ -62,21 +70,28 @@ class Gates:
         reasons = [self._look_at_probe() if job.probe else "", self.look_at_watches() if job.watch else ""]
         return next(filter(None, reasons), "")
 
-    def handled(self, wrote: bool = False) -> dict[str, str]:
+    def handled(self, wrote: bool = False, acts: "Acts | None" = None) -> dict[str, str]:
         """What to remember once the evidence is dealt with. `wrote`: the run could change files."""
-        seen = {
-            key: value for key, value in self.unhandled.items() if key.removesuffix(" shown") not in self._new
-        }
+        seen = {key: value for key, value in self.unhandled.items() if _gate(key) not in self._new}
         seen |= self._new
         for item, key in self._keys.items():
             if wrote and key in seen and not watches.is_url(item):
-                # Its own edits must not wake the job. Someone else's, made meanwhile, look the same,
-                # so the next evidence starts from what was last shown.
                 with suppress(OSError, RunnerError):
-                    shown = seen[key]
-                    seen[key] = self._keep(self._snapshot(item, self._load(shown)), shown)
-                    seen |= {f"{key} shown": shown} if seen[key] != shown else {}
+                    seen |= self._without_own_edits(item, key, seen[key], acts)
         return seen
+
+    def _without_own_edits(self, item: str, key: str, shown: str, acts: "Acts | None") -> dict[str, str]:
+        """A job's own edits must not wake it. Someone else's may pass for its own, so they stay evidence."""
+        before = self._load(shown)
+        after = self._snapshot(item, before)
+        # What a script makes looks like an arrival, and would wake its job for ever.
+        trusted = acts and not (acts.opaque and f"{key} doubted" in self.unhandled)
+        others = watches.not_by(acts, before, after) if acts and trusted else []
+        for name in others:
+            after.pop(name)
+        now = self._keep(after | {name: before[name] for name in others if name in before}, shown)
+        seen = {key: now} | ({f"{key} shown": shown} if now != shown else {})
+        return seen | ({f"{key} doubted": shown} if acts and acts.opaque and others else {})
 
     def look_at_watches(self) -> str:
         first_sight = False

@@ -100,7 +100,8 @@ class Run:
             outcomes[due.job.id] = replace(outcome, seen=self._handled(due.job.id, wrote) if handled else {})
 
     def _handled(self, name: str, wrote: bool) -> dict[str, str]:
-        return self._gates[name].handled(wrote) if name in self._gates else {}
+        acts = self._thinking.acts if wrote and self.claim.job.action == "prompt" else None
+        return self._gates[name].handled(wrote, acts) if name in self._gates else {}
 
     def _passes_gates(self, job: Job) -> bool:
         found = [self._upstream_output(name) for name in job.after]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from runner import agents
 from runner.agents import skills
-from runner.agents.contract import Answer
+from runner.agents.contract import Acts, Answer
 from runner.agents.inert import inert
 from runner.core.dates import MINUTE, format_duration
 from runner.core.errors import OverBudget
@@ -46,6 +46,7 @@ class Thinking:
         self._calls = Calls(context, supervisor, identity, self._claim.usd)
         self._verdicts: dict[str, Verdict] = {}
         self._woken: list[str] = []
+        self.acts: Acts | None = None
 
     @property
     def may_write(self) -> bool:
@@ -102,7 +103,7 @@ class Thinking:
             return Outcome(status="later", text=str(error), counted=False)
         if before and (changes := before.changes()):
             self._result.notes.append(changes)
-        self._result.sections["Output"] = answer.text
+        self._result.sections["Output"], self.acts = answer.text, answer.acts
         return self._outcome(answer, conditional)
 
     def add_costs(self, result: Result) -> None:

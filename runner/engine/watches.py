@@ -4,6 +4,7 @@ import hashlib
 import os
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -13,6 +14,9 @@ from runner.core.job import digest
 from runner.core.message import capped, diff
 from runner.files import globs
 from runner.system.workspace import Workspace
+
+if TYPE_CHECKING:
+    from runner.agents.contract import Acts
 
 _TEXT_LIMIT, _ALL_TEXT_LIMIT = 256 * 1024, 4 * 1024 * 1024
 """Beyond these, a change is noticed but not shown."""
@@ -88,6 +92,16 @@ def of_url(url: str, old: Snapshot, timeout: float) -> Snapshot:
 def _content(head: bytes, hashed: str, validators: dict[str, str]) -> Content:
     readable = len(head) <= _TEXT_LIMIT and b"\0" not in head
     return Content(hashed[:32], head.decode(errors="replace") if readable else None, validators)
+
+
+def not_by(acts: "Acts", old: Snapshot, new: Snapshot) -> list[str]:
+    """The files that changed during a run, and that its tool calls do not account for."""
+    names = [name for name in new if name not in old or old[name].hash != new[name].hash]
+    if acts.opaque:
+        # A command may have edited, moved or copied any file that was there.
+        known = {content.hash for content in old.values()}
+        names = [name for name in names if name not in old and new[name].hash not in known]
+    return [name for name in names if not acts.names(name)]
 
 
 def describe(old: Snapshot, new: Snapshot) -> str:

@@ -7,8 +7,8 @@ from itertools import count
 import pytest
 
 from runner.agents.driver import toml
-from tests.support.agent_binaries import agent_table
-from tests.support.model_server import ModelServer
+from tests.support.agent_binaries import CLIS, agent_table, shell, writing
+from tests.support.model_server import Call, ModelServer
 from tests.support.workspace import instant
 
 
@@ -162,6 +162,48 @@ def test_a_file_that_arrives_during_a_read_only_run_is_not_missed(workspace, bea
         workspace.write("../inbox/first", "first")
         beat(3)
     assert ["new: inbox/late" in seen.text for seen in model.requests] == [False, True]
+
+
+@pytest.fixture
+def real(workspace, beat, kind, tmp_path):
+    """A real agent's model, just before news wakes it. A step that is a function stands for someone else."""
+
+    class Model(ModelServer):
+        def take(self, seen):
+            while callable(self.steps[0]):
+                self.steps.pop(0)()
+            return super().take(seen)
+
+    with Model() as model:
+        table = toml({"main": agent_table(kind, model, tmp_path) | {"permissions": "full"}})
+        workspace.configure(f"triage = false\nagents = {table}")
+        check(workspace, "watch: inbox")
+        beat()
+        workspace.write("../inbox/first", "first")
+        yield model
+
+
+@pytest.mark.parametrize("kind", [*CLIS, "api-openai"])
+def test_an_agents_own_file_does_not_wake_it_but_one_that_arrives_meanwhile_does(workspace, beat, real, kind):
+    own = [Call(*writing(kind, workspace.project / "inbox" / name)) for name in ("own.md", "second.md")]
+    real.script(own[0], lambda: workspace.write("../inbox/late", "late"), "Done.", own[1], "Done.")
+    beat(4)
+    assert (workspace.project / "inbox" / "second.md").exists()
+    assert ["new: inbox/late" in seen.text for seen in real.requests] == [False, False, True, True]
+
+
+@pytest.mark.parametrize("kind", ["api-openai"])
+def test_what_an_agents_command_moves_or_edits_does_not_wake_it(workspace, beat, real, kind):
+    real.script(Call(*shell(kind, "cd inbox; for f in *; do cp $f $f.old; echo seen >> $f; done")), "Done.")
+    beat(3)
+    assert (workspace.lines("inbox/first.old"), len(real.requests)) == (["first"], 2)
+
+
+@pytest.mark.parametrize("kind", ["api-openai"])
+def test_a_script_that_makes_new_files_wakes_its_job_once_at_most(workspace, beat, real, kind):
+    real.script(*[Call(*shell(kind, "echo $$ > inbox/report-$$")), "Done."] * 5)
+    beat(5)
+    assert len(real.requests) == 4
 
 
 def test_a_command_agents_own_edits_do_not_wake_it(workspace, agent, beat):
