@@ -96,7 +96,6 @@ def rewrite(workspace: Workspace, path: Path, change: Callable[[str], str]) -> b
     label = workspace.label(path)
     with workspace.lock:
         for tries_left in reversed(range(_TRIES)):
-            await_settled(workspace, path)
             try:
                 return _rewrite_once(workspace, path, label, change)
             except durable.Moved:
@@ -107,7 +106,10 @@ def rewrite(workspace: Workspace, path: Path, change: Callable[[str], str]) -> b
 
 def _rewrite_once(workspace: Workspace, path: Path, label: str, change: Callable[[str], str]) -> bool:
     seen = stamp.fingerprint(str(path))
+    await_settled(workspace, path)
     before = read_bytes(path, label)
+    if stamp.fingerprint(str(path)) != seen:
+        raise durable.Moved(path)
     after = _BOM * before.startswith(_BOM) + change(decode(before, label)).encode(errors="replace")
     if after == before:
         return False
@@ -115,7 +117,7 @@ def _rewrite_once(workspace: Workspace, path: Path, label: str, change: Callable
         raise BrokenFile(label, 0, f"would grow past {MAX_BYTES >> 20} MB. Move finished entries elsewhere.")
     if path.exists() and not os.access(path, os.W_OK):
         raise BrokenFile(label, 0, "is read-only.")
-    durable.replace(path, after, unchanged=lambda: stamp.fingerprint(str(path)) == seen)
+    durable.replace(path, after, holding=before)
     (workspace.state / "last-write").write_text(stamp.fingerprint(str(path)))
     if workspace.on_edit:
         workspace.on_edit(path, before, after)

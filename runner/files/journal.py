@@ -99,6 +99,6 @@ def _archive(workspace: Workspace, month: bytes) -> None:
 
 
 def _replace(workspace: Workspace, path: Path, before: bytes, after: bytes) -> None:
-    durable.replace(path, after, unchanged=lambda: not path.exists() or path.read_bytes() == before)
+    durable.replace(path, after, holding=before)
     if workspace.on_edit:
         workspace.on_edit(path, before, after)

@@ -2,15 +2,19 @@
 
 import os
 import stat
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from runner.core.errors import RunnerError
 
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
 
 class Moved(RunnerError):
     """The file changed between being read and being replaced."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path.name} kept changing while it was being written. Try again.")
 
 
 def sync_folder(folder: Path) -> None:
@@ -21,12 +25,10 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def replace(
-    path: Path, data: bytes, *, sync: bool = True, unchanged: Callable[[], bool] | None = None
-) -> None:
+def replace(path: Path, data: bytes, *, sync: bool = True, holding: bytes | None = None) -> None:
     """Replace a file atomically, through symlinks and with its mode and owner.
 
-    `unchanged` is asked at the last moment; if it says no, nothing is written.
+    With `holding`, a file that no longer holds those bytes is left as it is. An absent one holds none.
     """
     target = Path(os.path.realpath(path)) if path.is_symlink() else path
     # Writers of one file hold a lock, so a fixed name is safe, and a crash leaves one file at most.
@@ -41,15 +43,38 @@ def replace(
             file.flush()
             if sync:
                 os.fsync(file.fileno())
-        if unchanged and not unchanged():
-            raise Moved(f"{path.name} kept changing while it was being written. Try again.")
-        os.replace(draft, target)
+        if holding is None:
+            os.replace(draft, target)
+        elif not _replace_if(draft, target, holding):
+            raise Moved(path)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
     if sync:
         sync_folder(target.parent)
+
+
+def _replace_if(draft: Path, target: Path, holding: bytes) -> bool:
+    if (target.read_bytes() if target.exists() else b"") != holding:
+        return False
+    if not _swap(draft, target):
+        os.replace(draft, target)
+        return True
+    # Editors take no lock, so a save may have come after the comparison. It is now in the draft's place.
+    if draft.read_bytes() != holding:
+        _swap(draft, target)
+        return False
+    draft.unlink()
+    return True
+
+
+def _swap(one: Path, other: Path) -> bool:
+    """Exchange two files in one step. Only Linux can, and not on every file system."""
+    import ctypes
+
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return bool(rename and rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0)
 
 
 def append(path: Path, data: bytes, *, sync: bool = True) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import sys
 from datetime import UTC
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,7 @@ from runner.files.heartbeat_file import HeartbeatFile
 from runner.files.heartbeat_settings import with_pause
 from runner.files.tasks_file import TaskFile
 from runner.ops import heartbeat, tasks
+from runner.system import durable
 from tests.support.workspace import Project
 
 ENDS = st.sampled_from(["\n", "\r\n", "\r"])
@@ -173,6 +175,22 @@ def test_a_mark_changes_how_no_other_line_is_read():
         after = TaskFile(editor.text(), "tasks.md", UTC)
         assert meaning(after) == meaning(editor), text
         assert all(after.tasks[number].fields["outcome"].value == "new" for number in marked), text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can swap two files")
+@pytest.mark.parametrize("name", ["tasks.md", "saved-by-rename"])
+def test_a_save_in_the_instant_before_the_file_is_replaced_is_kept(workspace, monkeypatch, name):
+    path, swap = workspace.write("tasks.md", "- [ ] One\n"), durable._swap
+
+    def save_first(*paths):
+        monkeypatch.setattr(durable, "_swap", swap)
+        workspace.write(name, "- [ ] One\n- [ ] Two\n").replace(path)
+        return swap(*paths)
+
+    monkeypatch.setattr(durable, "_swap", save_first)
+    tasks.done(workspace.session, "one")
+    assert [line[:9] for line in workspace.read("tasks.md").splitlines()] == ["- [x] One", "- [ ] Two"]
+    assert not list(workspace.root.glob(".*tmp"))
 
 
 def test_a_recurring_obsidian_to_do_keeps_a_date_that_obsidian_reads(workspace):

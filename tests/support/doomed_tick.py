@@ -22,7 +22,7 @@ from pathlib import Path
 
 from runner.engine import run, thinking, tick  # noqa: F401  (loaded now, so that `after` hits the work)
 from runner.ops import Session, running
-from runner.system import locks, store
+from runner.system import durable, locks, store
 
 
 def die():
@@ -33,12 +33,13 @@ def at_each_durable_step(hook):
     def wrap(real):
         def step(*args):
             hook()
-            real(*args)
+            result = real(*args)
             hook()
+            return result
 
         return step
 
-    os.fsync, os.replace = wrap(os.fsync), wrap(os.replace)
+    os.fsync, os.replace, durable._swap = wrap(os.fsync), wrap(os.replace), wrap(durable._swap)
 
 
 def peak_memory():
