@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
 from msgspec import Struct
 
 from runner.core.errors import RunnerError, suggestion
@@ -53,9 +54,9 @@ def create(workspace: Workspace, cwd: Path, job_id: str, run_id: str) -> Worktre
             f"isolation: worktree needs a git repository with a commit in {cwd}. {error}"
         ) from None
     job, run = slug(job_id, 12), digest(job_id, run_id)[:8]
-    home = _home(workspace)
+    home, usual = _home(workspace), job if job == job_id else f"{job}-{digest(job_id)[:6]}"
     # Some CLIs file conversations by folder, so a job gets the same one whenever it is free.
-    name = f"{job}-{run}" if (home / job).exists() else job
+    name = f"{job}-{run}" if (home / usual).exists() else usual
     tree = Worktree(
         name=name,
         folder=str(home / name),
@@ -71,7 +72,8 @@ def create(workspace: Workspace, cwd: Path, job_id: str, run_id: str) -> Worktre
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         _save(tree)
         # --force takes over the entry of a worktree that was deleted by hand.
-        _git(repository, "worktree", "add", "--quiet", "--force", "-b", tree.branch, tree.folder, base)
+        with _lock(tree):
+            _git(repository, "worktree", "add", "--quiet", "--force", "-b", tree.branch, tree.folder, base)
         tree.git_dir = _git(tree.path, "rev-parse", "--absolute-git-dir")
         tree.cwd.mkdir(parents=True, exist_ok=True)
         _save(tree)
@@ -88,7 +90,8 @@ def finish(worktree: Worktree, archive: bool) -> str:
         _save(worktree)
         if not archive:
             return f"{stays}, on the branch {worktree.branch}."
-        return _archive(worktree)
+        with _lock(worktree):
+            return _archive(worktree)
     except (RunnerError, OSError) as error:
         return f"{stays}. {error}"
 
@@ -109,7 +112,8 @@ def remove(workspace: Workspace, name: str) -> str:
         raise RunnerError(f'There is no worktree "{name}".{suggestion(name, trees)}')
     if _in_use(tree):
         raise RunnerError(f"{tree.job} is running in the worktree {name}. Wait until it ends.")
-    return f"Removed the worktree {name}. {_archive(tree, set_aside=True)}".strip()
+    with _lock(tree):
+        return f"Removed the worktree {name}. {_archive(tree, set_aside=True)}".strip()
 
 
 def _archive(tree: Worktree, set_aside: bool = False) -> str:
@@ -201,6 +205,11 @@ def _in_use(tree: Worktree) -> bool:
 def _home(workspace: Workspace) -> Path:
     key = f"{slug(workspace.project.name)}-{digest(str(workspace.root.resolve()))[:8]}"
     return Path.home() / ".local" / "state" / "runner" / "worktrees" / key
+
+
+def _lock(tree: Worktree) -> FileLock:
+    """Git fails when it meets another worktree that is half made or half removed."""
+    return FileLock(f"{tree.path.parent}.lock")
 
 
 def _record(tree: Worktree) -> Path:

@@ -139,12 +139,13 @@ class Run:
         from runner.agents import worktree
 
         tree = worktree.create(self._context.workspace, cwd, job.id, self.claim.id)
-        note = ""
+        note, archive = "", job.archive_on_finish
         try:
             outcome = self._act(left, tree.cwd, on_output)
+            archive |= outcome.status == "later"
         finally:
             try:
-                note = worktree.finish(tree, job.archive_on_finish)
+                note = worktree.finish(tree, archive)
             except (RunnerError, OSError) as error:
                 note = f"The worktree {tree.path} stays, since it could not be archived: {error}"
             self._result.sections["Worktree"] = note
