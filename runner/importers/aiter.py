@@ -27,7 +27,7 @@ def read(source: Source) -> Found:
     found = Found()
     for path in source.files:
         file = TaskFile(reading.read_text(path), str(path), source.host)
-        seen = Counter[str]()
+        seen, started = Counter[str](), _started(file)
         for task, following in zip(file.tasks, [*file.tasks[1:], None], strict=False):
             # A task has no id, and its due date moves with each run.
             created = task.fields["created"].value if "created" in task.fields else ""
@@ -39,7 +39,7 @@ def read(source: Source) -> Found:
                 draft.finished = f"It is {task.closed}."
             elif task.job:
                 _fill(task, task.job, draft, source)
-                if _section(file, task).startswith("in progress") and task.job.source == "task":
+                if task.first in started and task.job.source == "task":
                     draft.hold("AiTer had already started it. Resuming starts it from the beginning.")
             else:
                 end = following.first if following else len(file.document.lines)
@@ -56,9 +56,15 @@ def read(source: Source) -> Found:
     return found
 
 
-def _section(file: TaskFile, task: Task) -> str:
-    above = (n for n in reversed(file.document.nodes) if n.kind == "heading" and n.first < task.first)
-    return next((dates.tidy(node.text) for node in above if node.level <= 2), "").lstrip("🔄🚧⏳ ")
+def _started(file: TaskFile) -> set[int]:
+    """The lines of the headings in the section In Progress."""
+    lines, inside = set(), False
+    for node in (node for node in file.document.nodes if node.kind == "heading"):
+        if inside:
+            lines.add(node.first)
+        if node.level <= 2:
+            inside = dates.tidy(node.text).lstrip("🔄🚧⏳ ").startswith("in progress")
+    return lines
 
 
 def _fill(task: Task, job: Job, draft: Draft, source: Source) -> None:

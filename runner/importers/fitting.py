@@ -1,8 +1,10 @@
 """Fitting drafts to one workspace, so that each arrives once and none arrives broken."""
 
+import math
 import os
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import tzinfo
 from itertools import count
 from pathlib import Path
@@ -10,13 +12,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from runner.agents import skills
-from runner.core import dates
+from runner.core import dates, forecast, timeline
 from runner.core.config import Config
 from runner.core.errors import Invalid
 from runner.core.fields import KEYS, Fields, build_job, entry
 from runner.core.job import HEARTBEAT, Job, slug
-from runner.core.schedule import Once
-from runner.core.state import JobState
+from runner.core.state import JobState, Ledger
+from runner.core.world import World
 from runner.files import task_edits
 from runner.files.tasks_file import TaskFile
 from runner.importers import chains, timing
@@ -49,6 +51,7 @@ class Fitted:
         self._tool, self._into = tool, into
         used = (name for name, state in into.ledger.items() if not state.gone or state.runs)
         self._taken = {HEARTBEAT, *into.ids, *used}
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._marks: set[str] = set()
         self.router = Router(into.config)
         self.entries: list[Fields] = []
@@ -98,7 +101,8 @@ class Fitted:
 
     def _prepare(self, draft: Draft, mark: str) -> None:
         base = slug(draft.name, 4)
-        name = next(name for n in count(1) if (name := base + f"-{n}" * (n > 1)) not in self._taken)
+        names = (base + f"-{n}" * (n > 1) for n in self._numbers[base])
+        name = next(name for name in names if name not in self._taken)
         draft.fields = {"id": name, **draft.fields, MARK: mark}
         self.jobs[draft.key] = self._build(draft)[0]
         self._taken.add(name)
@@ -182,13 +186,6 @@ class Fitted:
         return item
 
     def _next_run(self, job: Job) -> float | None:
-        now, zone, schedule = self._into.now, job.zone(self._into.zone), job.timing
-        if job.due:
-            at: float | None = dates.parse_moment(job.due).at(now, zone)
-        elif isinstance(schedule, Once):
-            at = schedule.moment.at(now, zone)
-        else:
-            at = schedule.next_after(now, zone, now) if schedule else None
-        if at is not None and job.snoozed_until:
-            at = max(at, dates.parse_moment(job.snoozed_until).at(now, zone))
-        return None if at and job.expires and at > dates.parse_moment(job.expires).at(now, zone) else at
+        """As the planner will see it from its first sight on."""
+        world = World(now=self._into.now, zone=self._into.zone, config=self._into.config, ledger=Ledger())
+        return next(forecast.firings(job, timeline.observe(job, None, world), world, math.inf), None)

@@ -72,6 +72,7 @@ def read(source: Source) -> Found:
 def stored(file: Path) -> list[Any]:
     """The store's entries, with the edits that nanobot has logged beside it but not yet merged."""
     entries = list(reading.all_records([file]))
+    edited: dict[str | int, Any] = {}
     log = file.with_name("action.jsonl")
     for number, line in enumerate(reading.read_text(log).split("\n"), 1):
         if not line.strip():
@@ -79,13 +80,13 @@ def stored(file: Path) -> list[Any]:
         try:
             action = reading.tidy(json.loads(line))
             params, deletes = action["params"], action["action"] == "del"
-            key = params["job_id" if deletes else "id"]
+            key = str(params["job_id" if deletes else "id"])
         except (ValueError, KeyError, TypeError, RecursionError):
-            entries.append(BrokenFile(str(log), number, "is not a whole edit, so it was left out."))
+            edited[number] = BrokenFile(str(log), number, "is not a whole edit, so it was left out.")
             continue
-        entries = [entry for entry in entries if reading.table(entry).get("id") != key]
-        entries += [] if deletes else [params]
-    return entries
+        edited[key] = None if deletes else params
+    kept = [entry for entry in entries if str(reading.table(entry).get("id")) not in edited]
+    return kept + [params for params in edited.values() if params]
 
 
 def _fill(source: Source, job: _Job, draft: Draft) -> None:
