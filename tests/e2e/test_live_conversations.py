@@ -35,7 +35,9 @@ def set_up(kind, home, project, url):
         )
         # A person approves a new hook once, in Codex's own interface; this flag stands in for that.
         approved = "--dangerously-bypass-hook-trust"
-        return ["exec", approved, "--skip-git-repo-check", "-m", "scripted", "Hello"], {"KEY": KEY}
+        # Otherwise its first request does not wait for the server.
+        wait = ["-c", "mcp_servers.runner.required=true", "-c", "mcp_servers.runner.startup_timeout_sec=60"]
+        return ["exec", approved, *wait, "--skip-git-repo-check", "-m", "scripted", "Hello"], {"KEY": KEY}
     if kind == "gemini":
         login = {"security": {"auth": {"selectedType": "gemini-api-key"}}}
         save(home / ".gemini/settings.json", json.dumps(json.loads(EXAMPLES["settings.json"]) | login))
