@@ -8,6 +8,7 @@ is the inside of that namespace.
 import fcntl
 import json
 import os
+import select
 import shlex
 import shutil
 import socket
@@ -122,13 +123,15 @@ def _can_isolate():
 
 
 def _isolate(port, argv):
-    """Become `argv` in a new namespace. A child stays outside and relays the model's port."""
-    outer, inner = socket.socketpair()
+    """Become `argv` in a new namespace. A child stays outside and relays the model's port meanwhile."""
+    (outer, inner), agent = socket.socketpair(), os.getpid()
     if not os.fork():
         inner.close()
         os.closerange(0, 3)
         listener = socket.socket(fileno=socket.recv_fds(outer, 1, 1)[1][0])
-        while True:
+        while os.getppid() == agent:
+            if not select.select([listener], [], [], 1)[0]:
+                continue
             near, _ = listener.accept()
             try:
                 far = socket.create_connection(("127.0.0.1", port))
@@ -137,6 +140,7 @@ def _isolate(port, argv):
                 continue
             for pair in ((near, far), (far, near)):
                 threading.Thread(target=_copy, args=pair, daemon=True).start()
+        os._exit(0)
     inner.set_inheritable(True)
     again = [sys.executable, "-I", __file__, "inside", str(inner.fileno()), str(port), *argv]
     os.execvp("unshare", ["unshare", "-rn", *again])
