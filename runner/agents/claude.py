@@ -96,10 +96,10 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
                 elif block.get("is_error") and _REFUSED.match(str(block.get("content"))):
                     refused.append(block["tool_use_id"])
     for key, call in calls.items():
+        need = _NEEDS.get(call["name"])
         if key not in refused:
-            if call["name"] not in (*_READ, *_WEB):
-                reading.acts.add(*call["input"].values(), opaque=call["name"] not in _WRITE)
-        elif need := _NEEDS.get(call["name"]):
+            reading.note_call(need, call["input"])
+        elif need:
             reading.denials.append(denial(agent, request, need, call["input"].get("command", "")))
     return reading
 

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from runner.agents import failures
 from runner.agents.contract import Acts, Answer, Request, Status
+from runner.agents.permissions import Need
 from runner.agents.retry_watch import RetryWatch
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
@@ -54,6 +55,11 @@ class Reading(Struct, kw_only=True):
     @property
     def effects(self) -> bool:
         return self.gaps or bool(self.acts.arguments)
+
+    def note_call(self, need: Need | None, arguments: Event) -> None:
+        """A tool that was not refused. One of no known need, such as an MCP tool, may do anything."""
+        if need not in ("outside", "web"):
+            self.acts.add(*arguments.values(), opaque=need != "write")
 
 
 class Preset(Protocol):

@@ -153,6 +153,5 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
             # It exits with the HTTP status, of which one byte is left.
             reading.http_status = event["code"] + 256
     for call in calls.values():
-        if call["tool_name"] not in (*_READ, *_WEB):
-            reading.acts.add(*call["parameters"].values(), opaque=call["tool_name"] not in _WRITE)
+        reading.note_call(_NEEDS.get(call["tool_name"]), call["parameters"])
     return reading

@@ -56,7 +56,9 @@ def argv(agent: AgentConfig, request: Request, scratch: Path) -> Launch:
     # An agent's rules come after the user's own, and the last match wins.
     rules, env = _rules(agent, request), {}
     if request.permissions != "full":
-        env["RUNNER_OPENCODE_GUARD"], rules = json.dumps(_guard(request, rules)), {"*": "deny"}
+        env["RUNNER_OPENCODE_GUARD"] = json.dumps(_guard(request, rules))
+        # The plugin puts the rules back, so a run without it has no tools.
+        rules = {"*": "deny"}
         config["plugin"] = [*config.get("plugin", ()), _GUARD.as_uri()]
         # Before any plugin, OpenCode installs a package. With no network, npm would retry for a minute.
         env["npm_config_fetch_retries"] = "0"
@@ -146,10 +148,9 @@ def parse(events: list[Event], agent: AgentConfig, request: Request) -> Reading:
 
 
 def _read_tool(part: Event, reading: Reading, agent: AgentConfig, request: Request) -> None:
-    name, state = part["tool"], part["state"]
+    need, state = _NEEDS.get(part["tool"]), part["state"]
     error = state.get("error", "")
     if _REFUSED not in error and "unavailable tool" not in error:
-        if name not in (*_READ, *_WEB):
-            reading.acts.add(*state["input"].values(), opaque=name not in _WRITE)
-    elif need := _NEEDS.get(name):
+        reading.note_call(need, state["input"])
+    elif need:
         reading.denials.append(denial(agent, request, need, state["input"].get("command", "")))

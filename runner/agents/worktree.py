@@ -71,8 +71,8 @@ def create(workspace: Workspace, cwd: Path, job_id: str, run_id: str) -> Worktre
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         _save(tree)
-        # --force takes over the entry of a worktree that was deleted by hand.
         with _lock(tree):
+            # --force takes over the entry of a worktree that was deleted by hand.
             _git(repository, "worktree", "add", "--quiet", "--force", "-b", tree.branch, tree.folder, base)
         tree.git_dir = _git(tree.path, "rev-parse", "--absolute-git-dir")
         tree.cwd.mkdir(parents=True, exist_ok=True)

@@ -84,14 +84,20 @@ class Gates:
         """A job's own edits must not wake it. Someone else's may pass for its own, so they stay evidence."""
         before = self._load(shown)
         after = self._snapshot(item, before)
+        doubted, seen = f"{key} doubted", {}
         # What a script makes looks like an arrival, and would wake its job for ever.
-        trusted = acts and not (acts.opaque and f"{key} doubted" in self.unhandled)
-        others = watches.not_by(acts, before, after) if acts and trusted else []
-        for name in others:
-            after.pop(name)
-        now = self._keep(after | {name: before[name] for name in others if name in before}, shown)
-        seen = {key: now} | ({f"{key} shown": shown} if now != shown else {})
-        return seen | ({f"{key} doubted": shown} if acts and acts.opaque and others else {})
+        if acts and not (acts.opaque and doubted in self.unhandled):
+            for name in watches.not_by(acts, before, after):
+                if name in before:
+                    after[name] = before[name]
+                else:
+                    del after[name]
+                if acts.opaque:
+                    seen[doubted] = shown
+        seen[key] = self._keep(after, shown)
+        if seen[key] != shown:
+            seen[f"{key} shown"] = shown
+        return seen
 
     def look_at_watches(self) -> str:
         first_sight = False
