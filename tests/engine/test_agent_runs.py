@@ -183,7 +183,7 @@ def test_no_channel_secret_is_in_an_agents_environment(workspace, monkeypatch):
 
 def test_a_worktree_run_leaves_the_project_alone_and_its_change_on_a_branch(workspace):
     workspace.add_job("0 9 * * *", id="fix", command="echo new > made.txt", isolation="worktree")
-    commit_all(workspace)
+    workspace.put_in_git()
     workspace.tick_through("2027-03-01 08:59", NINE)
     [branch] = [
         name for name in workspace.git("branch", "--format=%(refname:short)").split() if name != "main"
@@ -194,16 +194,10 @@ def test_a_worktree_run_leaves_the_project_alone_and_its_change_on_a_branch(work
     assert workspace.json("worktree", "list") == []
 
 
-def commit_all(workspace):
-    workspace.git("init", "-q")
-    workspace.git("add", ".")
-    workspace.git("commit", "-qm", "Start")
-
-
 def test_a_busy_agent_leaves_no_worktree_behind_for_each_try(workspace):
     agent = workspace.agent((75, "Busy"))
     workspace.add_job(NINE, prompt="Fix it.", isolation="worktree", archive_on_finish=False)
-    commit_all(workspace)
+    workspace.put_in_git()
     workspace.tick_through(NINE, "2027-03-01 09:10")
     assert (len(agent.prompts), workspace.json("worktree", "list")) == (3, [])
 
@@ -213,7 +207,7 @@ def test_jobs_whose_ids_begin_alike_get_worktrees_of_their_own(workspace):
     workspace.set_jobs(
         [{"id": n, "schedule": NINE, "command": "pwd", "isolation": "worktree"} for n in names]
     )
-    commit_all(workspace)
+    workspace.put_in_git()
     workspace.tick(NINE)
     assert [event for event, *_ in workspace.journal()] == ["ok"] * 4
     assert len(set(workspace.texts())) == 4

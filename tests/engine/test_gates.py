@@ -148,24 +148,13 @@ def test_a_jobs_own_edits_do_not_wake_it_but_are_part_of_the_next_evidence(works
     assert "new: notes/during" in workspace.texts()[1] and "notes/a" not in workspace.texts()[1]
 
 
-def test_a_file_that_arrives_during_a_read_only_run_is_not_missed(workspace, beat, tmp_path):
-    class Model(ModelServer):
-        def take(self, seen):
-            workspace.write("../inbox/late", "late")
-            return super().take(seen)
-
-    with Model() as model:
-        table = toml({"main": agent_table("api-openai", model, tmp_path)})
-        workspace.configure(f"triage = false\nagents = {table}")
-        check(workspace, "watch: inbox")
-        beat()
-        workspace.write("../inbox/first", "first")
-        beat(3)
-    assert ["new: inbox/late" in seen.text for seen in model.requests] == [False, True]
+@pytest.fixture
+def permissions():
+    return "full"
 
 
 @pytest.fixture
-def real(workspace, beat, kind, tmp_path):
+def real(workspace, beat, kind, permissions, tmp_path):
     """A real agent's model, just before news wakes it. A step that is a function stands for someone else."""
 
     class Model(ModelServer):
@@ -175,12 +164,19 @@ def real(workspace, beat, kind, tmp_path):
             return super().take(seen)
 
     with Model() as model:
-        table = toml({"main": agent_table(kind, model, tmp_path) | {"permissions": "full"}})
+        table = toml({"main": agent_table(kind, model, tmp_path) | {"permissions": permissions}})
         workspace.configure(f"triage = false\nagents = {table}")
         check(workspace, "watch: inbox")
         beat()
         workspace.write("../inbox/first", "first")
         yield model
+
+
+@pytest.mark.parametrize(("kind", "permissions"), [("api-openai", "read")])
+def test_a_file_that_arrives_during_a_read_only_run_is_not_missed(workspace, beat, real):
+    real.script(lambda: workspace.write("../inbox/late", "late"), "Hello.")
+    beat(3)
+    assert ["new: inbox/late" in seen.text for seen in real.requests] == [False, True]
 
 
 @pytest.mark.parametrize("kind", [*CLIS, "api-openai"])

@@ -14,9 +14,7 @@ def repository(workspace):
     workspace.configure("git_commit = true")
     workspace.write("tasks.md", TASKS)
     workspace.write("../code.txt", "one\n")
-    workspace.git("init", "-q")
-    workspace.git("add", ".")
-    workspace.git("commit", "-qm", "Start")
+    workspace.put_in_git()
     return workspace
 
 

@@ -136,6 +136,11 @@ class Project:
             ["git", *identity, *args], cwd=self.project, check=True, capture_output=True, text=True
         ).stdout
 
+    def put_in_git(self):
+        self.git("init", "-q")
+        self.git("add", ".")
+        self.git("commit", "-qm", "Start")
+
     def close(self):
         for agent in self._agents:
             agent.close()
