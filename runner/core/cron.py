@@ -1,6 +1,6 @@
 """Five-field cron expressions, with the meaning that Debian's cron gives them.
 
-croniter walks the calendar. It gets explicit lists and naive wall times, because it reads `9-9` as
+croniter walks the calendar. It gets explicit lists and finds only the days, because it reads `9-9` as
 `*`, joins `*/2` and a weekday with OR, and fires a fixed time twice in a repeated hour.
 """
 
@@ -8,15 +8,15 @@ import calendar
 import re
 from collections.abc import Iterator
 from copy import copy
-from datetime import datetime, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from runner.core.cron_words import describe_cron
-from runner.core.dates import MONTHS, WEEKDAYS, name_index
-from runner.core.dates.zones import next_by_the_clock, next_fixed_time
+from runner.core.dates import HOUR, MINUTE, MONTHS, WEEKDAYS, name_index
+from runner.core.dates.zones import next_by_the_clock, next_fixed_time, walls_on
 from runner.core.errors import Invalid
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ MACROS = {
     "@annually": "0 0 1 1 *",
 }
 _FIELDS = {"minute": (0, 59), "hour": (0, 23), "day": (1, 31), "month": (1, 12), "weekday": (0, 7)}
+_EVERY_DAY = ("* * *",)
 _TERM = re.compile(r"(?:\*|(\w{1,9})(?:-(\w{1,9}))?)(?:/(\d{1,4}))?", re.ASCII)
 _NTH = re.compile(r"([0-7]|[a-z]{3})(?:#([1-5])|#?l)")
 
@@ -151,18 +152,35 @@ def _day_exists(day: str, month: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _walker(expanded: str) -> "croniter":
+def _walker(days: str) -> "croniter":
     # The import costs more than the rest of a tick, and most ticks work out no new slot.
     from croniter import croniter
 
-    return croniter(expanded, day_or=False)
+    return croniter(f"0 0 {days}", day_or=False)
+
+
+@lru_cache(maxsize=65536)
+def _first_day(days: tuple[str, ...], first: date) -> date:
+    """Many jobs share their days, and so the time that croniter takes."""
+    if days == _EVERY_DAY:
+        return first
+    eve = datetime.combine(first, time.min) - timedelta(minutes=1)
+    return min(copy(_walker(variant)).get_next(datetime, eve) for variant in days).date()
+
+
+@lru_cache(maxsize=4096)
+def _seconds_of_day(times: str) -> list[int]:
+    minute_list, hour_list = times.split()
+    minutes = range(60) if minute_list == "*" else [*map(int, minute_list.split(","))]
+    hours = range(24) if hour_list == "*" else [*map(int, hour_list.split(","))]
+    return [hour * HOUR + minute * MINUTE for hour in hours for minute in minutes]
 
 
 def _walls(cron: Cron, after: datetime) -> Iterator[datetime]:
-    walks = cron.walks
+    day = _first_day(cron.days, after.date())
     while True:
-        after = min(copy(_walker(walk)).get_next(datetime, after) for walk in walks)
-        yield after
+        yield from walls_on(day, _seconds_of_day(cron.times), after)
+        day = _first_day(cron.days, day + timedelta(days=1))
 
 
 @lru_cache(maxsize=65536)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from runner.engine import git, ids, readings, references, trusted_files
 from runner.engine.context import Context
 from runner.engine.readings import Reading
 from runner.files import conflicts
+from runner.files.memo import Memo
 
 if TYPE_CHECKING:
     from runner.files.heartbeat_file import HeartbeatFile
@@ -48,6 +49,7 @@ class Definitions(Struct, kw_only=True):
     stopping: list[Problem] = []
     """The errors that stop a whole file of the workspace."""
     fingerprints: dict[str, str] = {}
+    memos: list[Memo[Any]] = []
 
     @property
     def errors(self) -> list[Problem]:
@@ -70,6 +72,7 @@ def load(context: Context, states: Mapping[str, JobState]) -> Definitions:
     files = trusted_files.screen(context, written)
     found = _collect(context, files, problems, states)
     found.fingerprints = fingerprints
+    found.memos = [file.memo for file in written.values() if file.memo]
     found.stopping = [context.broken, *stopping] if context.broken else stopping
     if context.screen.held:
         _add_unapproved(found, written, files)

@@ -9,10 +9,9 @@ from runner.core.facts import Beat
 from runner.core.outcome import Result
 from runner.core.results import add_result
 from runner.core.state import Ledger
-from runner.engine import liveness
+from runner.engine import presence
 from runner.engine.choosing import Picks
 from runner.engine.context import Context
-from runner.engine.effects import apply_effects
 from runner.engine.observer import Observer, TickReport
 from runner.engine.pace import Pace
 from runner.engine.view import open_ledger
@@ -40,9 +39,14 @@ class Finisher:
 
     def clear_up(self, own_tick: str) -> None:
         """Finish what earlier ticks have left. Their marks must be in the files before these are read."""
-        facts = self._context.facts(ledger=open_ledger(self._context))
-        self._announce(liveness.recover(self._context, facts, own_tick))
-        self._apply_effects(send=False)
+        ledger = open_ledger(self._context)
+        if ledger.claims or presence.present(self._context.workspace):
+            # It loads all that runs need.
+            from runner.engine import liveness
+
+            self._announce(liveness.recover(self._context, self._context.facts(ledger=ledger), own_tick))
+        if ledger.effects or ledger.marks:
+            self._apply_effects(send=False)
 
     def commit_results(self, beat: Beat) -> None:
         if not self.uncommitted:
@@ -99,6 +103,9 @@ class Finisher:
                 )
 
     def _apply_effects(self, send: bool) -> None:
+        # A tick that has no result need not load the files' writers.
+        from runner.engine.effects import apply_effects
+
         pending = self._context.store.read().effects
         has_messages = any(effects.messages for effects in pending.values())
         again, self._untried = not pending.keys() <= self._untried, set()

@@ -5,7 +5,7 @@ import os
 from runner import peek, stamp
 from runner.core.dates import MINUTE
 from runner.core.message import printable
-from runner.engine import git, liveness, ping
+from runner.engine import git, ping, presence
 from runner.engine.context import Context
 from runner.engine.view import View
 from runner.system import durable
@@ -56,4 +56,4 @@ def _is_idle(context: Context, view: View) -> bool:
         return False
     if ledger.claims or ledger.effects:
         return False
-    return not liveness.present(context.workspace)
+    return not presence.present(context.workspace)

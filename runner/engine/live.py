@@ -31,6 +31,9 @@ class Relay:
                 out.parent.mkdir(exist_ok=True)
                 durable.replace(out, self._redact(_whole_lines(tail)).encode(), sync=False)
 
+    def close(self) -> None:
+        forget(self._workspace, self.supervisor.run_id)
+
     def _add(self, chunk: bytes) -> None:
         self._tail = (self._tail + chunk[-_SHOWN:])[-_SHOWN:]
 
@@ -56,7 +59,7 @@ def forget(workspace: Workspace, run: str) -> None:
 
 
 def _path(workspace: Workspace, run: str, kind: str) -> Path:
-    return workspace.state / "running" / f"{run}.{kind}"
+    return workspace.state / f"running/{run}.{kind}"
 
 
 def _whole_lines(data: bytes) -> str:

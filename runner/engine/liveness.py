@@ -1,10 +1,8 @@
-"""Telling a tick that is at work from one that died, and clearing up after the second."""
+"""Clearing up after a tick that died."""
 
-import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from runner.core.dates import HOUR, format_duration
 from runner.core.facts import Facts
@@ -14,50 +12,11 @@ from runner.core.results import add_result
 from runner.core.state import Claim, Ledger
 from runner.engine import asks, live
 from runner.engine.context import Context
+from runner.engine.presence import Presence, present
 from runner.engine.stages import Candidate
 from runner.system import processes
-from runner.system.locks import Lock
 from runner.system.processes import Supervisor
 from runner.system.workspace import Workspace
-
-
-class Presence:
-    """A lock that a tick holds while it has runs, and the list of the processes that it started."""
-
-    def __init__(self, workspace: Workspace, name: str = "") -> None:
-        self.name = name or f"{os.getpid()}-{os.urandom(4).hex()}"
-        self._path = workspace.state / "live" / self.name
-        self._pids = Path(f"{self._path}.pids")
-        self._lock: Lock | None = None
-
-    def take(self) -> bool:
-        """False if its tick is alive elsewhere."""
-        if self._lock is None:
-            self._path.parent.mkdir(exist_ok=True)
-            lock = Lock(self._path)
-            self._lock = lock if lock.acquire() else None
-        return self._lock is not None
-
-    def leave(self) -> None:
-        if self._lock:
-            for path in (self._pids, self._path):
-                with suppress(OSError):
-                    path.unlink()
-            self._lock.release()
-            self._lock = None
-
-    def note_process(self, pid: int) -> None:
-        with suppress(OSError), self._pids.open("a") as file:
-            file.write(f"{pid} {time.time()}\n")
-
-    def processes(self) -> list[tuple[int, float]]:
-        lines = self._pids.read_text().split("\n")[:-1] if self._pids.exists() else []
-        found = []
-        for line in lines:
-            with suppress(ValueError):
-                pid, at = line.split()
-                found.append((int(pid), float(at)))
-        return found
 
 
 @contextmanager
@@ -75,12 +34,6 @@ def supervised(workspace: Workspace) -> Iterator[Supervisor]:
 
 def interrupted(cause: str) -> Interrupted:
     return Interrupted(f"{cause} What it had done by then is unknown, so it is not repeated unasked.")
-
-
-def present(workspace: Workspace) -> set[str]:
-    """The ticks that have not left, dead or alive."""
-    folder = workspace.state / "live"
-    return {name.removesuffix(".pids") for name in os.listdir(folder)} if folder.is_dir() else set()
 
 
 def recover(context: Context, facts: Facts, own: str) -> list[Result]:

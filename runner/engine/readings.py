@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from runner.core.job import Job
 from runner.engine.context import Context
 from runner.files import conflicts, globs
 from runner.files.cron_file import CronFile
+from runner.files.memo import WORTHWHILE, Memo
 
 # The Markdown parser is slow to import, so a workspace without such files goes without it.
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Reading(Struct, kw_only=True):
     """The cron jobs that broken tasks name in `cronJobId`."""
     closed: "list[Task]" = []
     heartbeat: "HeartbeatFile | None" = None
+    memo: Memo[Any] | None = None
 
 
 Parse = Callable[[str], Reading]
@@ -45,10 +47,16 @@ def parser(context: Context, path: Path) -> Parse:
     """It takes any version of the file's text."""
     workspace = context.workspace
     if path == workspace.cron:
-        return _cron
+        return partial(_cron, _memo_path(context, path))
     if path == workspace.heartbeat:
         return partial(_heartbeat, context, workspace.label(path))
-    return partial(_tasks if path == workspace.tasks else _note, workspace.label(path), context.zone)
+    if path == workspace.tasks:
+        return partial(_tasks, workspace.label(path), context.zone, memo_path=_memo_path(context, path))
+    return partial(_note, workspace.label(path), context.zone)
+
+
+def _memo_path(context: Context, path: Path) -> Path:
+    return context.workspace.state / "memos" / path.stem
 
 
 def of_workspace(context: Context) -> dict[Path, Reading]:
@@ -90,21 +98,23 @@ def _read(context: Context, path: Path, parse: Parse, settings: object) -> Readi
         return Reading(problems=[error.problem], broken=[context.workspace.label(path)])
 
 
-def _cron(text: str) -> Reading:
-    jobs, problems, broken = CronFile(text).jobs()
-    return Reading(text=text, jobs=jobs, problems=problems, broken=broken)
+def _cron(memo_path: Path, text: str) -> Reading:
+    memo = Memo[Job](memo_path, Job) if len(text) >= WORTHWHILE else None
+    jobs, problems, broken = CronFile(text, memo).jobs()
+    return Reading(text=text, jobs=jobs, problems=problems, broken=broken, memo=memo)
 
 
 def _note(label: str, zone: tzinfo, text: str) -> Reading:
     return _tasks(label, zone, text, todos_only=True)
 
 
-def _tasks(label: str, zone: tzinfo, text: str, todos_only: bool = False) -> Reading:
+def _tasks(label: str, zone: tzinfo, text: str, todos_only: bool = False, memo_path: Path | None = None) -> Reading:
     if not text:
         return Reading(text=text)
-    from runner.files.tasks_file import TaskFile
+    from runner.files.tasks_file import Part, TaskFile
 
-    file = TaskFile(text, label, zone, todos_only=todos_only)
+    memo = Memo[Part](memo_path, Part, str(zone)) if memo_path and len(text) >= WORTHWHILE else None
+    file = TaskFile(text, label, zone, todos_only=todos_only, memo=memo)
     broken = [task for task in file.tasks if not task.job and not task.closed]
     return Reading(
         text=text,
@@ -113,6 +123,7 @@ def _tasks(label: str, zone: tzinfo, text: str, todos_only: bool = False) -> Rea
         broken=[task.name for task in broken],
         named_by_broken=[t.fields["cronJobId"].value.strip("`") for t in broken if "cronJobId" in t.fields],
         closed=[task for task in file.tasks if task.closed],
+        memo=memo,
     )
 
 

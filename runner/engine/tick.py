@@ -8,8 +8,8 @@ from runner.engine import idling, owner, ping, trusting
 from runner.engine.choosing import Chosen, DueWork, Picks
 from runner.engine.context import Context
 from runner.engine.finishing import Finisher
-from runner.engine.liveness import Presence
 from runner.engine.observer import Observer, TickReport
+from runner.engine.presence import Presence
 from runner.engine.view import View
 from runner.engine.workers import Workers
 

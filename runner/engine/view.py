@@ -91,6 +91,8 @@ def sync_ledger(context: Context, only: Collection[str] | None = None) -> View:
     elif not was_lost:
         commit.jobs = {name: state for name, state in commit.jobs.items() if name in only}
     context.store.commit(commit, drop)
+    for memo in view.definitions.memos:
+        memo.save()
     if was_lost:
         return _view(context, context.store.data)
     return replace(view, facts=replace(view.facts, ledger=context.store.data.snapshot()))

@@ -11,11 +11,13 @@ from runner.core.fields import Fields, build_job, fold
 from runner.core.job import Job, digest, slug
 from runner.core.state import Mark
 from runner.files import editing
+from runner.files.memo import Memo
 from runner.system.workspace import Workspace
 
 LABEL = "cron.json"
 VERSION = 1
 EMPTY = '{"version": 1, "jobs": []}\n'
+_LONGEST_IN_MEMO = 5000
 _SPACE = re.compile(r"[ \t\r\n]*")
 _UNFOLDED = re.compile(r"\{[ \t]*[\r\n]+([ \t]*)")
 _SEPARATOR = re.compile(r"[ \t\r\n]*(,?)[ \t\r\n]*")
@@ -42,8 +44,10 @@ _decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
 class CronFile:
     """The entries of the file, and where each lies in its text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, memo: Memo[Job] | None = None) -> None:
+        """With a memo, it serves only for `jobs`: an entry that the memo knows is its Job already."""
         self.text = text if text.strip() else EMPTY
+        self._memo = memo
         self.entries: list[Any] = []
         self._spans: list[tuple[int, int]] = []
         self._open = self._close = -1
@@ -63,6 +67,10 @@ class CronFile:
         line, position = 1, 0
         for entry, (start, end) in zip(self.entries, self._spans, strict=True):
             line, position = line + self.text.count("\n", position, start), start
+            if isinstance(entry, Job):
+                entry.line = line
+                jobs.append(entry)
+                continue
             try:
                 jobs.append(to_job(entry, line))
             except Invalid as error:
@@ -71,6 +79,9 @@ class CronFile:
                     Problem(LABEL, line + self.text.count("\n", start, max(start, key_at)), str(error))
                 )
                 broken.append(entry_name(entry))
+                continue
+            if self._memo and self._first_brace(start) == end:
+                self._memo.add(self.text[start:end], jobs[-1])
         return jobs, problems, broken
 
     def render(self, entries: list[Any]) -> str:
@@ -129,12 +140,19 @@ class CronFile:
         return position + 1
 
     def _entry(self, start: int) -> int:
-        entry, end = _decode(self.text, start)
+        end = self._first_brace(start)
+        entry: object = self._memo.take(self.text[start:end]) if self._memo else None
+        if entry is None:
+            entry, end = _decode(self.text, start)
         self.entries.append(entry)
         self._spans.append((start, end))
         if len(self.entries) > editing.MAX_ENTRIES:
             raise BrokenFile(LABEL, 0, f"has more than {editing.MAX_ENTRIES:,} jobs.")
         return end
+
+    def _first_brace(self, start: int) -> int:
+        """Where most entries end. Only those are kept in the memo, since the others' ends take reading."""
+        return self.text.find("}", start, start + _LONGEST_IN_MEMO) + 1
 
     def _member(self, start: int) -> int:
         key, colon = _decode(self.text, start)

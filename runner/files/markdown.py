@@ -7,7 +7,8 @@ Numbers count from the top-level heading or item above, so entries of one shape 
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -26,6 +27,7 @@ _FIELD = re.compile(
 )
 _FRONTMATTER_RULE = re.compile(r"^---[^\S\n]*$", re.MULTILINE)
 _TAG = re.compile(r"L(\d+)")
+_PLAIN_HEADING = re.compile(r"#{1,6} +\S")
 _MAX_LINES = 10 * MAX_ENTRIES
 
 
@@ -56,8 +58,27 @@ class Document:
         """What stands between the two rules on top, and the index of the first line after them."""
         self.visible = [""] * self.body + [line.rstrip("\r\n") for line in self.lines[self.body :]]
         """The lines without their comments."""
-        self._words: list[str] = []
-        self.nodes = self._parse()
+        self._words = [""] * len(self.visible)
+        self._find_hidden()
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.nodes_of(range(len(self.visible)))
+
+    def parts(self) -> list[range]:
+        """The lines, cut before each plain heading. A part's nodes depend on its own lines alone."""
+        fences, in_comment = self._hidden.fences, self._hidden.in_comment
+        fenced = {index for first, (last, _) in fences.items() for index in range(first, last + 1)}
+        headings = (index for index, line in enumerate(self.visible) if _PLAIN_HEADING.match(line))
+        cuts = [index for index in headings if index not in fenced and index - 1 not in in_comment]
+        return [range(*span) for span in pairwise([0, *cuts, len(self.visible)])]
+
+    def nodes_of(self, part: range) -> list[Node]:
+        nodes: list[Node] = []
+        for start, lines in self._skeletons(part):
+            if any(lines):
+                nodes += self._nodes(_tokens("\n".join(lines)), start)
+        return nodes
 
     def unwrap(self, fences: list[Node]) -> None:
         """Read what these fences hold as Markdown."""
@@ -65,7 +86,9 @@ class Document:
             last, closed = self._hidden.fences[fence.first]
             self.visible[fence.first] = ""
             self.visible[last] = "" if closed else self.visible[last]
-        self.nodes = self._parse()
+        self._words = [""] * len(self.visible)
+        self._find_hidden()
+        self.nodes = self.nodes_of(range(len(self.visible)))
 
     def prefix(self, index: int) -> str:
         """A line's indent and bullet."""
@@ -85,23 +108,17 @@ class Document:
         margin = min(indents, key=len, default="")
         return "\n".join(line.removeprefix(margin) for line in lines)
 
-    def _parse(self) -> list[Node]:
+    def _find_hidden(self) -> None:
         self._hidden = CommentsAndFences(self.visible)
         self.problems += [Problem(self.label, index + 1, cause) for index, cause in self._hidden.faults]
-        nodes: list[Node] = []
-        for start, lines in self._skeletons():
-            if any(lines):
-                nodes += self._nodes(_tokens("\n".join(lines)), start)
-        return nodes
 
-    def _skeletons(self) -> Iterator[tuple[int, list[str]]]:
+    def _skeletons(self, part: range) -> Iterator[tuple[int, list[str]]]:
         """A skeleton from each line on that starts afresh: a heading or an item with no indent."""
-        self._words = [""] * len(self.visible)
         skeleton: list[str] = []
         # `column` is where the words of the last list item start, and 0 outside a list.
-        start = shift = column = 0
+        start, shift, column = part.start, 0, 0
         fence_end, under_heading = -1, False
-        for index, line in enumerate(self.visible):
+        for index, line in enumerate(self.visible[part.start : part.stop], part.start):
             if index <= fence_end:
                 continue
             if not line or not (match := LINE.match(line)):

@@ -25,3 +25,11 @@ class Task(Struct, kw_only=True, gc=False):
     @property
     def name(self) -> str:
         return self.fields["id"].value if "id" in self.fields else slug(self.title)
+
+    def move(self, lines: int) -> None:
+        """After lines were added or removed above it."""
+        spans: list[Task | Field] = [self, *self.fields.values()]
+        for span in spans:
+            span.first, span.last = span.first + lines, span.last + lines
+        if self.job:
+            self.job.line += lines

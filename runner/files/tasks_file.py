@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import tzinfo
 
+from msgspec import Struct
+
 from runner.core import dates
 from runner.core.errors import BrokenFile, Invalid, Problem
 from runner.core.fields import Fields
@@ -11,6 +13,7 @@ from runner.files import task_fields, task_job, task_status, todos
 from runner.files.editing import MAX_ENTRIES
 from runner.files.entries import item_field, line_fields
 from runner.files.markdown import Document, Node
+from runner.files.memo import Memo
 from runner.files.task import Task
 from runner.files.task_dates import read_dates
 from runner.files.task_fields import MAKES_A_TASK, key_of
@@ -20,8 +23,26 @@ __all__ = ["Task", "TaskFile"]
 _ZONE_SETTING = r"(?im)^(?:time[ _-]?zone|tz)[ \t]*[:：][ \t]*[\"']?([^\"'#\n]*)"
 
 
+class Part(Struct, array_like=True, gc=False):
+    """The entries of a heading, for the memo."""
+
+    start: int
+    tasks: list[Task]
+
+
+class _Above(Struct, frozen=True):
+    """What the headings above say of the next one."""
+
+    closed: str = ""
+    closed_level: int = 0
+    bare: Node | None = None
+    """A heading such as Done with nothing but headings of its own level after it."""
+
+
 class TaskFile:
-    def __init__(self, text: str, label: str, zone: tzinfo, *, todos_only: bool = False) -> None:
+    def __init__(
+        self, text: str, label: str, zone: tzinfo, *, todos_only: bool = False, memo: Memo[Part] | None = None
+    ) -> None:
         self.document = Document(text, label, strict=not todos_only)
         self.label, self._zone, self._todos_only = label, zone, todos_only
         self.tasks: list[Task] = []
@@ -29,7 +50,9 @@ class TaskFile:
         self.first_closed: int | None = None
         """The line of the first heading such as Done."""
         self._defaults = self._read_frontmatter()
-        self._read_sections()
+        above = _Above()
+        for lines in self.document.parts():
+            above = self._recall_or_read(lines, above, memo) if memo else self._read_part(lines, above)
 
     @property
     def errors(self) -> list[Problem]:
@@ -50,37 +73,56 @@ class TaskFile:
             return {}
         return {"timezone": name}
 
-    def _read_sections(self) -> None:
+    def _recall_or_read(self, lines: range, above: _Above, memo: Memo[Part]) -> _Above:
+        """The memo keeps only parts that have no fault and mean nothing to those below."""
+        text = "".join(self.document.lines[lines.start : lines.stop])
+        key = f"{above.closed} {above.closed_level} {self._defaults}\n{text}"
+        if not above.bare and (part := memo.take(key)):
+            for task in part.tasks:
+                task.move(lines.start - part.start)
+                self._append(task)
+            part.start = lines.start
+            return above
+        known_tasks, known_problems = len(self.tasks), len(self.problems)
+        below = self._read_part(lines, above)
+        tasks = self.tasks[known_tasks:]
+        has_fault = len(self.problems) > known_problems or any(task.errors for task in tasks)
+        if below == above and not (above.bare or has_fault):
+            memo.add(key, Part(lines.start, tasks))
+        return below
+
+    def _read_part(self, lines: range, above: _Above) -> _Above:
         sections: list[tuple[Node | None, list[Node]]] = [(None, [])]
-        for node in self.document.nodes:
+        for node in self.document.nodes_of(lines):
             if node.kind == "heading":
                 sections.append((node, []))
             else:
                 sections[-1][1].append(node)
-        closed, closed_level = "", 0
-        bare: Node | None = None
         for heading, body in sections:
-            if heading and heading.level <= closed_level:
-                closed, closed_level = "", 0
-            task = self._read_task(heading, body, closed, bare) if heading and not self._todos_only else None
-            if (
-                heading
-                and not task
-                and not closed
-                and (closed := task_status.closed_by_heading(heading.text))
-            ):
-                closed_level = heading.level
-                self.first_closed = heading.first if self.first_closed is None else self.first_closed
-            if heading and not (task and bare and heading.level == bare.level):
-                bare = heading if not (task or body) and heading.level == closed_level else None
-            if task:
-                # A checklist inside a field, such as the steps of an action, is part of that field.
-                inside = {line for f in task.fields.values() for line in range(f.first, f.last + 1)}
-                body = list(_outside(body, inside))
-            self._read_todos(body, closed, loose=not task)
+            if heading:
+                above = self._read_section(heading, body, above)
+            else:
+                self._read_todos(body, above.closed, loose=True)
+        return above
+
+    def _read_section(self, heading: Node, body: list[Node], above: _Above) -> _Above:
+        closed, closed_level, bare = above.closed, above.closed_level, above.bare
+        if heading.level <= closed_level:
+            closed, closed_level = "", 0
+        task = None if self._todos_only else self._read_task(heading, body, closed, bare)
+        if not (task or closed) and (closed := task_status.closed_by_heading(heading.text)):
+            closed_level = heading.level
+            self.first_closed = heading.first if self.first_closed is None else self.first_closed
+        if not (task and bare and heading.level == bare.level):
+            bare = heading if not (task or body) and heading.level == closed_level else None
+        if task:
+            # A checklist inside a field, such as the steps of an action, is part of that field.
+            inside = {line for f in task.fields.values() for line in range(f.first, f.last + 1)}
+            body = list(_outside(body, inside))
+        self._read_todos(body, closed, loose=not task)
+        return _Above(closed, closed_level, bare)
 
     def _read_task(self, heading: Node, body: list[Node], closed: str, bare: Node | None) -> Task | None:
-        """`bare` is a heading such as Done with nothing but headings of its own level after it."""
         found, notes = task_fields.split(self.document, body)
         fields, errors = task_fields.index(found)
         tag = task_status.TAGGED_TITLE.fullmatch(heading.text)
@@ -143,10 +185,13 @@ class TaskFile:
             if not nested.title:
                 task.fields = nested.fields | task.fields
 
-    def _add(self, task: Task, defaults: Fields, errors: list[Invalid]) -> None:
+    def _append(self, task: Task) -> None:
         self.tasks.append(task)
         if len(self.tasks) > MAX_ENTRIES:
             raise BrokenFile(self.label, 0, f"has more than {MAX_ENTRIES:,} entries. Archive some elsewhere.")
+
+    def _add(self, task: Task, defaults: Fields, errors: list[Invalid]) -> None:
+        self._append(task)
         when = read_dates(task)
         errors += when.errors
         try:

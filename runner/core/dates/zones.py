@@ -1,9 +1,10 @@
 """Time zones: their names, and the way between an instant and a wall time."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -128,6 +129,13 @@ def instant(wall: datetime, zone: tzinfo) -> float:
 
 Walls = Callable[[datetime], Iterator[datetime]]
 """A schedule's wall times that are later than a given one, in order."""
+
+
+def walls_on(day: date, seconds: Sequence[int], after: datetime) -> Iterator[datetime]:
+    """The wall times that lie so many seconds from a day's start, and later than `after`."""
+    midnight = datetime.combine(day, time.min)
+    for second in seconds[bisect_right(seconds, (after - midnight).total_seconds()) :]:
+        yield midnight + timedelta(seconds=second)
 
 
 def next_fixed_time(walls: Walls, after: float, zone: tzinfo) -> float | None:

@@ -1,6 +1,5 @@
 """A calendar rule: some days, some times on each, and where it starts and ends."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache, partial
@@ -11,7 +10,7 @@ from msgspec import Struct
 from runner.core import dates
 from runner.core.dates import DAY, Moment
 from runner.core.dates.days import ComingDate
-from runner.core.dates.zones import next_by_the_clock, next_fixed_time
+from runner.core.dates.zones import next_by_the_clock, next_fixed_time, walls_on
 from runner.core.schedule.calendar_days import Days
 from runner.core.schedule.kinds import is_over, say_end
 from runner.core.schedule.saying import say_days, say_exceptions
@@ -105,9 +104,7 @@ def _uncounted(rule: Rule, first: datetime | None, after: datetime) -> Iterator[
     days = rule.days.like(start, keep_short_months=not rule.literal)
     earliest = after.date() - timedelta(seconds[-1] // DAY)
     for day in days.walk(_origin(rule, days, start), max(earliest, start) if first else earliest):
-        midnight = datetime.combine(day, time.min)
-        for second in seconds[bisect_right(seconds, (after - midnight).total_seconds()) :]:
-            yield midnight + timedelta(seconds=second)
+        yield from walls_on(day, seconds, after)
 
 
 def _origin(rule: Rule, days: Days, start: date) -> date:
