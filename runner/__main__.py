@@ -1,5 +1,6 @@
 """The command's entry point. An idle tick ends here, before any library is imported."""
 
+import os
 import sys
 
 from runner import stamp
@@ -7,7 +8,7 @@ from runner import stamp
 
 def _has_chat_news(root: str) -> bool:
     state = stamp.state_folder(root)
-    if stamp.fingerprint(f"{state}/listening") == "-":
+    if stamp.fingerprint(f"{state}/{stamp.LISTENING}") == "-":
         return False
     # Chat is on, so the bots have to be asked as well.
     from runner import peek
@@ -32,11 +33,20 @@ def main() -> int:
 
     # Imports and parsing make many objects and no garbage. Collecting often, or at the exit, only costs time.
     gc.set_threshold(200_000)
+    statuses: list[int] = []
+    atexit.register(_exit_at_once, statuses)
     atexit.register(gc.freeze)
-    if plain:
-        from runner.cli.ticking import plain_tick
+    statuses.append(_tick(given, is_scheduled) if plain else _other_command(given, args))
+    return statuses[0]
 
-        return plain_tick(given, scheduled=is_scheduled)
+
+def _tick(given: str | None, is_scheduled: bool) -> int:
+    from runner.cli.ticking import plain_tick
+
+    return plain_tick(given, scheduled=is_scheduled)
+
+
+def _other_command(given: str | None, args: list[str]) -> int:
     if args == ["cron", "list"]:
         from runner.cli.listing import plain_list
 
@@ -48,6 +58,17 @@ def main() -> int:
     from runner.cli.app import main
 
     return main(args[0] if args else "")
+
+
+def _exit_at_once(statuses: list[int]) -> None:
+    """Runs last, when all threads and other exit handlers have ended. It saves freeing each object."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (OSError, ValueError):
+        return  # The ordinary exit reports that.
+    if statuses:
+        os._exit(statuses[0])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import time
 
 from runner import stamp
 
-LISTENING, REQUESTS, POLLED = "listening", "requests", "polled"
+REQUESTS, POLLED = "requests", "polled"
 """The first file is in a workspace's state, the other two in a bot's folder."""
 _SHARED_FOR = 50
 """For this many seconds, one workspace's poll serves the others."""
@@ -65,7 +65,7 @@ def describe(root: str, bots: list[str], inputs: dict[str, str]) -> list[str]:
 
 def nothing_new(state: str) -> bool:
     try:
-        root, count, *rest = _read(f"{state}/{LISTENING}")
+        root, count, *rest = _read(f"{state}/{stamp.LISTENING}")
         bots, pairs = rest[: int(count)], rest[int(count) :]
         # The files come last: another workspace's poll may leave a message here meanwhile.
         quiet = all(_is_quiet(bot, root) for bot in bots)

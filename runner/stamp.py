@@ -13,6 +13,8 @@ TYPE_CHECKING = False  # Importing `typing` would cost more than the whole idle 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+LISTENING = "listening"
+"""While this file is in the state, an idle tick also looks for chat messages."""
 OVERRIDES = (
     "HEARTBEAT_ENABLED",
     "HEARTBEAT_INTERVAL",

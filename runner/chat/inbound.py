@@ -32,7 +32,7 @@ def poll(session: Session) -> int:
     if not _may_listen(session, context):
         return 0
     workspace, inputs = session.workspace, dict(context.inputs)
-    marker = workspace.private(workspace.state) / peek.LISTENING
+    marker = workspace.private(workspace.state) / stamp.LISTENING
     if not context.config.chat.is_on:
         projects.leave_bots(workspace)
         marker.unlink(missing_ok=True)

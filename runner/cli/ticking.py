@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from runner import peek
+from runner import stamp
 from runner.cli.failing import guarded
 from runner.cli.output import as_json, complain, say
 from runner.cli.progress import Progress
@@ -60,7 +60,7 @@ def tick(session: Session, *, log: bool = False, json: bool = False) -> int:
     # In a thread, so that a slow answer in a chat holds up nothing that is due.
     chat = threading.Thread(target=_poll_chat, args=(session,))
     # A workspace that has just turned chat off still has to leave its bots.
-    if listens := context.config.chat.is_on or (session.workspace.state / peek.LISTENING).exists():
+    if listens := context.config.chat.is_on or (session.workspace.state / stamp.LISTENING).exists():
         chat.start()
     progress = Progress(context, log=log, mute=json)
     running = Tick(context, progress)

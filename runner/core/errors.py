@@ -1,7 +1,6 @@
 """Errors that are meant to be read by the user."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from msgspec import Struct
 
@@ -47,6 +46,8 @@ class BrokenFile(RunnerError):
 
 
 def closest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches  # Only a typo needs it.
+
     spellings = {name.lower(): name for name in known}
     return next((spellings[match] for match in get_close_matches(word.lower(), spellings, 1, cutoff)), None)
 

@@ -29,3 +29,19 @@ def notice(commit: Ledger, facts: Facts, key: str, title: str, text: str, job: J
     commit.notices[key] = facts.now
     line = journal_line(facts, "runner", "notice", f"{title}: {text}")
     commit.effects[message.id] = Effects([message], [line])
+
+
+def merge_reminders(effects: list[Effects]) -> None:
+    """Reminders that fall due together, for the same targets, share a message."""
+    groups: dict[object, list[Message]] = {}
+    for effect in effects:
+        for message in effect.messages:
+            groups.setdefault((message.title, message.targets, message.origin), []).append(message)
+        effect.messages = []
+    for first, *others in groups.values():
+        if others:
+            first.text = "\n".join(f"• {message.text}" for message in (first, *others))
+            first.urgent = first.urgent or any(message.urgent for message in others)
+            first.reminds += tuple(name for message in others for name in message.reminds)
+            first.title, first.job = first.title.replace("Reminder", "Reminders"), ""
+        effects[0].messages.append(first)

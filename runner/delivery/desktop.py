@@ -8,7 +8,6 @@ from shutil import which
 
 from runner.core.message import Message, one_line
 from runner.delivery.failure import Undelivered
-from runner.system.processes import Supervisor
 
 _WIDTH = 400
 _SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
@@ -28,6 +27,9 @@ def _text(message: Message) -> str:
 
 
 def show(message: Message, env: Mapping[str, str]) -> None:
+    # Each tick loads this module with the targets, and few start a process.
+    from runner.system.processes import Supervisor
+
     if not (program := _program(env)):
         raise Undelivered("No program shows notifications here. Install notify-send (libnotify).")
     title, text = message.title or "runner", _text(message)

@@ -1,4 +1,7 @@
-"""Messages on their way: kept on disk until each of their targets has them."""
+"""Messages on their way: kept on disk until each of their targets has them.
+
+Each tick looks here, and few have anything to send. So what only sending needs is loaded then.
+"""
 
 import threading
 import time
@@ -17,7 +20,6 @@ from runner.core import dates
 from runner.core.config import Config
 from runner.core.job import digest
 from runner.core.message import Message, one_line, printable, visible
-from runner.delivery import digests, inbox
 from runner.delivery.failure import Undelivered
 from runner.delivery.queues import PATIENCE, Bundle, Parcel, Progress, Queue, Tables
 from runner.delivery.targets import LOCAL, Resolver, problem
@@ -76,7 +78,6 @@ class Outbox:
             return []
         shown = self._deliver_locally(clock()) if LOCAL in targets else []
         if remote := [target for target in self._due_targets(clock()) if target != LOCAL]:
-            # Loading the services takes longer than a whole tick whose messages stay local.
             from runner.delivery import channels
 
             opened = [channels.Channel(name, self._config, self._secrets, self._workspace) for name in remote]
@@ -204,6 +205,8 @@ class Outbox:
         with self._writing(now):
             parcels = self._queue(LOCAL, now).parcels
             if messages := [parcel.message for parcel in parcels.values()]:
+                from runner.delivery import inbox
+
                 inbox.add(self._workspace, messages)
                 self._drop(list(parcels))
         return messages
@@ -232,6 +235,8 @@ class Outbox:
 
     def _fold(self, queue: Queue, bundle: Bundle) -> None:
         """The digest takes the place of the first of its parcels."""
+        from runner.delivery import digests
+
         parcels = [queue.parcels[key] for key in bundle.keys]
         messages, optional = (
             [parcel.message for parcel in parcels],

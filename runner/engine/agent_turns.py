@@ -19,11 +19,12 @@ from runner.core.message import printable
 from runner.core.outcome import FREE, Cost
 from runner.core.state import Claim, Conversation, Ledger
 from runner.core.usage import Usage
+from runner.core.variables import AGENT_VARIABLE, FOLDER_VARIABLE, RUN_VARIABLE
 from runner.engine import asks, liveness, spending
 from runner.engine.context import Context
 from runner.engine.spending import REFUSALS, Payer
 from runner.engine.tampering import SettingsSnapshot
-from runner.system.processes import AGENT_VARIABLE, FOLDER_VARIABLE, RUN_VARIABLE, Supervisor
+from runner.system.processes import Supervisor
 from runner.system.secrets import MissingSecret
 
 SERVERS_VARIABLE = "RUNNER_SERVERS"

@@ -11,9 +11,8 @@ from runner.core.decisions import SKIPS, Decision, decide, floats_on_beat
 from runner.core.facts import Facts
 from runner.core.job import Job
 from runner.core.message import capped, plural
-from runner.core.notices import journal_line, message_for, notice
+from runner.core.notices import journal_line, merge_reminders, message_for, notice
 from runner.core.outcome import Done, Outcome, Result, Skipped
-from runner.core.results import add_result, merge_reminders
 from runner.core.state import Claim, Due, Effects, Ledger, Mark, Mode, Spend
 from runner.engine.context import Context
 from runner.engine.pace import Pace
@@ -109,6 +108,9 @@ class Picks:
         )
 
     def _finish(self, due: Due, outcome: Outcome) -> Effects:
+        # A tick after an edit has no result, and saves loading what tells of one.
+        from runner.core.results import add_result
+
         claim = self._new_claim([due])
         result = Result(claim=claim, outcomes={due.job.id: outcome}, sections={"Output": outcome.text})
         self.results.append(result)

@@ -1,4 +1,7 @@
-"""From a tick's results to the ledger, and from there to the files and the channels."""
+"""From a tick's results to the ledger, and from there to the files and the channels.
+
+What only a result needs is loaded with the first one, since a tick after an edit has none.
+"""
 
 import threading
 import time
@@ -7,7 +10,6 @@ from runner.core.dates import MINUTE
 from runner.core.errors import RunnerError
 from runner.core.facts import Beat
 from runner.core.outcome import Result
-from runner.core.results import add_result
 from runner.core.state import Ledger
 from runner.engine import presence
 from runner.engine.choosing import Picks
@@ -41,7 +43,6 @@ class Finisher:
         """Finish what earlier ticks have left. Their marks must be in the files before these are read."""
         ledger = open_ledger(self._context)
         if ledger.claims or presence.present(self._context.workspace):
-            # It loads all that runs need.
             from runner.engine import liveness
 
             self._announce(liveness.recover(self._context, self._context.facts(ledger=ledger), own_tick))
@@ -51,6 +52,8 @@ class Finisher:
     def commit_results(self, beat: Beat) -> None:
         if not self.uncommitted:
             return
+        from runner.core.results import add_result
+
         commit, facts = Ledger(), self._context.facts(beat, open_ledger(self._context))
         for result in self.uncommitted:
             add_result(commit, result, facts)
@@ -103,7 +106,6 @@ class Finisher:
                 )
 
     def _apply_effects(self, send: bool) -> None:
-        # A tick that has no result need not load the files' writers.
         from runner.engine.effects import apply_effects
 
         pending = self._context.store.read().effects

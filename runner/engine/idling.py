@@ -2,7 +2,7 @@
 
 import os
 
-from runner import peek, stamp
+from runner import stamp
 from runner.core.dates import MINUTE
 from runner.core.message import printable
 from runner.engine import git, ping, presence
@@ -39,8 +39,8 @@ def note_good_tick(context: Context, view: View, wake: float) -> None:
     os.utime(workspace.last_tick, (now, now))
     if _is_idle(context, view):
         if context.config.chat.is_on:
-            # While this file exists, an idle tick also looks for messages. Chat fills it in.
-            (workspace.state / peek.LISTENING).touch()
+            # Chat fills it in.
+            (workspace.state / stamp.LISTENING).touch()
         context.note(context.store.path)
         errors = printable("\n".join(map(str, view.definitions.errors[:_ERRORS])))
         data = stamp.encode(str(workspace.root), context.inputs, max(now, view.facts.now), wake, errors)

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from runner.system import durable
 from runner.system.locks import Lock
 from runner.system.workspace import Workspace
 
@@ -35,8 +36,8 @@ class Presence:
             self._lock = None
 
     def note_process(self, pid: int) -> None:
-        with suppress(OSError), self._pids.open("a") as file:
-            file.write(f"{pid} {time.time()}\n")
+        with suppress(OSError):
+            durable.append(self._pids, f"{pid} {time.time()}\n".encode(), sync=False)
 
     def processes(self) -> list[tuple[int, float]]:
         lines = self._pids.read_text().split("\n")[:-1] if self._pids.exists() else []

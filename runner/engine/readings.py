@@ -108,7 +108,9 @@ def _note(label: str, zone: tzinfo, text: str) -> Reading:
     return _tasks(label, zone, text, todos_only=True)
 
 
-def _tasks(label: str, zone: tzinfo, text: str, todos_only: bool = False, memo_path: Path | None = None) -> Reading:
+def _tasks(
+    label: str, zone: tzinfo, text: str, todos_only: bool = False, memo_path: Path | None = None
+) -> Reading:
     if not text:
         return Reading(text=text)
     from runner.files.tasks_file import Part, TaskFile

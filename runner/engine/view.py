@@ -11,7 +11,7 @@ from runner.core.facts import Facts
 from runner.core.job import Job
 from runner.core.requests import Request
 from runner.core.state import Ledger
-from runner.engine import housekeeping, lost_state, trusting
+from runner.engine import housekeeping, trusting
 from runner.engine.context import Context
 from runner.engine.definitions import Definitions, load
 from runner.engine.gate_marks import present_marks
@@ -82,9 +82,7 @@ def sync_ledger(context: Context, only: Collection[str] | None = None) -> View:
     is_new = not context.store.exists
     view = _view(context, ledger)
     commit, drop = Ledger(jobs=dict(view.agenda.changed)), dict[str, list[str]]()
-    was_lost = is_new and lost_state.mend(
-        context.workspace, view.definitions, view.agenda, view.facts, commit
-    )
+    was_lost = is_new and _mend_lost_state(context, view, commit)
     context.screen.save()
     if only is None:
         drop = _keep_house(context, view, commit)
@@ -96,6 +94,13 @@ def sync_ledger(context: Context, only: Collection[str] | None = None) -> View:
     if was_lost:
         return _view(context, context.store.data)
     return replace(view, facts=replace(view.facts, ledger=context.store.data.snapshot()))
+
+
+def _mend_lost_state(context: Context, view: View, commit: Ledger) -> bool:
+    # Only a workspace's first tick needs it, and the journal's reader.
+    from runner.engine import lost_state
+
+    return lost_state.mend(context.workspace, view.definitions, view.agenda, view.facts, commit)
 
 
 def _keep_house(context: Context, view: View, commit: Ledger) -> dict[str, list[str]]:

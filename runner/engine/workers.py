@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from runner.engine.live import Relay
 
 _RELAY_INTERVAL = 0.3
+_TOGETHER = 0.003
 
 
 class Workers:
@@ -60,8 +61,10 @@ class Workers:
                     relay.pass_on()
             with suppress(Empty):
                 results.append(self._ended.get(timeout=min(deadline, self._relay_at) - now))
-        while not self._ended.empty():
-            results.append(self._ended.get())
+        # Runs that end together share one commit, and one more for the claims that take their slots.
+        with suppress(Empty):
+            while results and len(results) < len(self._live):
+                results.append(self._ended.get(timeout=_TOGETHER))
         for result in results:
             self._live.pop(result.claim.id).close()
         return results

@@ -14,7 +14,7 @@ _TABLES: dict[str, type[Struct]] = {"budget": Budget, "chat": Chat, "mcp": Mcp}
 _LISTS = ("deliver", "tasks", "allow", "fallback")
 MAX_SIZE, MAX_AGENTS = 1_000_000, 200
 # tomllib takes time quadratic in the number of a key's parts.
-_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
+_DEEP_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}"""
 
 
 class ConfigText:
@@ -50,7 +50,7 @@ class ConfigText:
             return {}
         if len(self.text) > MAX_SIZE:
             raise BrokenFile(self.label, 0, f"is longer than {MAX_SIZE:,} characters.")
-        if deep := _DEEP_KEY.search(self.text):
+        if deep := re.search(_DEEP_KEY, self.text):
             raise BrokenFile(self.label, self.text.count("\n", 0, deep.start()) + 1, "is nested too deeply.")
         import tomllib  # A workspace without settings saves more than a millisecond on each tick.
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from runner.core.state import Record
 from runner.system import durable
 from runner.system.workspace import Workspace
 
+_THREADS = 4
 _SECTION = re.compile(r"^## (.+)\n\n(`{3,})text\n", re.MULTILINE)
 _NOT_IN_YAML = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
 _YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
@@ -26,14 +28,27 @@ def write(workspace: Workspace, records: list[Record], keep: int) -> None:
     for record in records:
         folder_name, _, name = record.path.rpartition("/")
         by_folder.setdefault(folder_name, {})[name] = record
-    for folder_name, fresh in by_folder.items():
-        (folder := runs / folder_name).mkdir(exist_ok=True)
-        for name, record in fresh.items():
-            durable.replace(folder / name, _render(record).encode(errors="replace"))
-        for old in names(folder)[keep:]:
-            if old not in fresh:
-                (folder / old).unlink(missing_ok=True)
+    folders = [runs / name for name in by_folder]
+    write_folder = partial(_write_folder, keep=keep)
+    if len(folders) < _THREADS:
+        for folder, fresh in zip(folders, by_folder.values(), strict=True):
+            write_folder(folder, fresh)
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        # Most of a write is waiting for the disk, which can take many at once.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(write_folder, folders, by_folder.values()))
     durable.sync_folder(runs)
+
+
+def _write_folder(folder: Path, fresh: dict[str, Record], keep: int) -> None:
+    folder.mkdir(exist_ok=True)
+    for name, record in fresh.items():
+        durable.replace(folder / name, _render(record).encode(errors="replace"))
+    for old in names(folder)[keep:]:
+        if old not in fresh:
+            (folder / old).unlink(missing_ok=True)
 
 
 def names(folder: Path) -> list[str]:

@@ -15,6 +15,7 @@ from runner.core.errors import RunnerError
 from runner.core.fields import KEYS
 from runner.core.job import HEARTBEAT
 from runner.core.message import capped
+from runner.core.variables import AGENT_VARIABLE
 from runner.ops import (
     Session,
     asking,
@@ -28,7 +29,6 @@ from runner.ops import (
     sources,
     tasks,
 )
-from runner.system.processes import AGENT_VARIABLE
 
 _LISTED = 200
 _FIELDS = ", ".join(key for key in KEYS if key not in ("origin", "follow_up_of"))

@@ -13,13 +13,14 @@ from runner.core.message import one_line, printable
 from runner.core.needs import Need, NeedKind
 from runner.core.requests import Request
 from runner.core.state import Claim, Ledger
+from runner.core.variables import AGENT_VARIABLE, FOLDER_VARIABLE
 from runner.engine import asks, reach
 from runner.engine.agent_turns import SERVERS_VARIABLE
 from runner.engine.context import Context
 from runner.engine.reach import Reach
 from runner.ops import limits
 from runner.ops.session import Session
-from runner.system.processes import AGENT_VARIABLE, FOLDER_VARIABLE, Supervisor
+from runner.system.processes import Supervisor
 
 _OUTPUT_LIMIT = 40_000
 _QUESTION_LIMIT, _CHOICES, _LINES_KEPT = 2000, 10, 50

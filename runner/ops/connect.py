@@ -16,6 +16,7 @@ from runner import peek
 from runner.core.config import Config
 from runner.core.errors import Invalid, RunnerError
 from runner.core.job import digest
+from runner.core.variables import CHAT_VARIABLE, RUN_VARIABLE
 from runner.delivery import channels, projects, services, targets
 from runner.delivery.failure import Undelivered
 from runner.delivery.services import address, ntfy
@@ -23,7 +24,6 @@ from runner.delivery.services.contract import Cursors, Incoming, Post
 from runner.delivery.services.telegram import Telegram
 from runner.ops.limits import Refused
 from runner.system import durable, home
-from runner.system.processes import CHAT_VARIABLE, RUN_VARIABLE
 from runner.system.secrets import Secrets, user_folder
 
 PATIENCE = 300

@@ -6,6 +6,7 @@ import shutil
 from msgspec import Struct
 
 from runner.core import dates
+from runner.core.variables import CHAT_VARIABLE, RUN_VARIABLE
 from runner.delivery import projects
 from runner.engine import owner, trusting
 from runner.files import journal
@@ -14,7 +15,6 @@ from runner.ops.install_record import Install, Via
 from runner.ops.jobs import JobInfo
 from runner.ops.session import Session
 from runner.system import schedulers
-from runner.system.processes import CHAT_VARIABLE, RUN_VARIABLE
 from runner.system.workspace import Workspace
 
 _PLACE = "installed-at"

@@ -8,11 +8,11 @@ from datetime import datetime
 
 from runner.core import dates
 from runner.core.errors import RunnerError
+from runner.core.variables import CHAT_VARIABLE, RUN_VARIABLE
 from runner.engine import owner, trusting
 from runner.engine.context import Cache, Clock, Context
 from runner.engine.view import View, look
 from runner.ops import installed_copy
-from runner.system.processes import CHAT_VARIABLE, RUN_VARIABLE
 from runner.system.workspace import Workspace
 
 

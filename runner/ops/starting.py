@@ -10,11 +10,11 @@ from msgspec import Struct
 from runner import agents
 from runner.core import dates
 from runner.core.errors import Invalid, suggestion
+from runner.core.variables import CHAT_VARIABLE, RUN_VARIABLE
 from runner.files import editing, journal_place
 from runner.files.config_file import HOME_LABEL, ConfigFile
 from runner.ops.limits import Refused
 from runner.system import home
-from runner.system.processes import CHAT_VARIABLE, RUN_VARIABLE
 from runner.system.workspace import TEMPLATES, Workspace
 
 PRESETS = ("claude", "codex", "gemini", "opencode")

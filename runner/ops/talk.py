@@ -13,12 +13,12 @@ from runner.core.needs import Need
 from runner.core.replies import without_thinking
 from runner.core.state import Conversation, Ledger, Record
 from runner.core.usage import Usage
+from runner.core.variables import CHAT_VARIABLE
 from runner.engine import agent_turns, owner, prompts
 from runner.engine.agent_turns import Caller, FollowUp, Said
 from runner.engine.context import Context
 from runner.ops import jobs, limits, logs
 from runner.ops.session import Session
-from runner.system.processes import CHAT_VARIABLE
 
 _SETTINGS = {
     "command": "allow",

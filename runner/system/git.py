@@ -1,7 +1,6 @@
 """Running git on the repository that holds a folder."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,6 +19,8 @@ def run(
     folder: Path, *args: str, data: bytes = b"", env: Mapping[str, str] | None = None, may_deny: bool = False
 ) -> bytes:
     """Git's output. With `may_deny`, exit status 1 is an answer, as it is from `check-ignore`."""
+    import subprocess  # Many commands start no process, and save 2 ms.
+
     own = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
     try:
         done = subprocess.run(

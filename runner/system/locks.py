@@ -1,9 +1,15 @@
 """Locks between processes. The kernel frees them when their holder dies."""
 
+import os
 import threading
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from runner.core.errors import RunnerError
+
+_FLAGS = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+_POLL = 0.005
 
 
 class Busy(RunnerError):
@@ -14,32 +20,62 @@ class Lock:
     """A reentrant lock that excludes other threads and other processes."""
 
     def __init__(self, path: Path, patience: float = 45) -> None:
-        # Commands that only show things take no lock, and save the tenth of their time that this takes.
-        from filelock import FileLock
-
         self.path = path
         self.patience = patience
         self.threads = threading.RLock()
         """Excludes only this process's threads, which is enough to read a store that they share."""
-        self._file = FileLock(path, thread_local=False)
+        self._depth, self._descriptor = 0, -1
 
     def acquire(self, patience: float = 0) -> bool:
-        from filelock import Timeout
-
         if not self.threads.acquire(timeout=patience):
             return False
+        is_held = False
         try:
-            self._file.acquire(timeout=patience, poll_interval=0.005)
-        except BaseException as error:
-            self.threads.release()
-            if isinstance(error, Timeout):
-                return False
-            raise
-        return True
+            is_held = self._depth > 0 or self._lock_file(patience)
+        finally:
+            if is_held:
+                self._depth += 1
+            else:
+                self.threads.release()
+        return is_held
 
     def release(self) -> None:
-        self._file.release()
-        self.threads.release()
+        from filelock import unlock_descriptor
+
+        self._depth -= 1
+        try:
+            if not self._depth:
+                # Closing alone would leave it held by a child that is just being started.
+                unlock_descriptor(self._descriptor)
+                os.close(self._descriptor)
+        finally:
+            self.threads.release()
+
+    def _lock_file(self, patience: float) -> bool:
+        """By descriptor, since a FileLock takes longer to acquire than a result takes to commit."""
+        # Commands that only show things take no lock, and save the tenth of their time that this takes.
+        from filelock import lock_descriptor
+
+        deadline = time.monotonic() + patience
+        while True:
+            with ExitStack() as unless_locked:
+                descriptor = self._open()
+                unless_locked.callback(os.close, descriptor)
+                # Its last holder may have removed the file, and a lock on that excludes no one.
+                if lock_descriptor(descriptor, blocking=False) and os.fstat(descriptor).st_nlink:
+                    self._descriptor = descriptor
+                    unless_locked.pop_all()
+                    return True
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(_POLL)
+
+    def _open(self) -> int:
+        try:
+            return os.open(self.path, _FLAGS, 0o666)
+        except FileNotFoundError:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            return os.open(self.path, _FLAGS, 0o666)
 
     def __enter__(self) -> None:
         if not self.acquire(self.patience):

@@ -15,11 +15,8 @@ from typing import IO
 
 from msgspec import Struct
 
-RUN_VARIABLE = "RUNNER_RUN_ID"
-CHAT_VARIABLE = "RUNNER_CHAT"
-"""Set while an agent answers a chat message, to the chat's target."""
-AGENT_VARIABLE, FOLDER_VARIABLE = "RUNNER_AGENT", "RUNNER_FOLDER"
-"""Set for an agent: its name in config.toml, and the folder that it works in."""
+from runner.core.variables import RUN_VARIABLE
+
 OUTPUT_LIMIT = 256 * 1024
 _SWEEPS = 10
 _GRACE = 2.0
@@ -115,6 +112,7 @@ class Supervisor:
                     argv,
                     cwd=cwd,
                     env={**env, RUN_VARIABLE: self.run_id} if self.run_id else env,
+                    bufsize=0,
                     stdin=source,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,

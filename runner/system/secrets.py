@@ -78,6 +78,8 @@ class Secrets:
 
     def redact_all(self, value: Any) -> Any:
         """`redact_tokens` for each text in a JSON value."""
+        if not self._tokens:
+            return value
         if isinstance(value, dict):
             return {key: self.redact_all(item) for key, item in value.items()}
         if isinstance(value, list | tuple):

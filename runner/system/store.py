@@ -7,6 +7,7 @@ needs no lock; a writer holds one, and reads before it commits.
 import io
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +19,7 @@ from runner.system import durable
 
 T = TypeVar("T", bound=Struct)
 PlainTables = dict[str, dict[str, Any]]
+_RawTables = dict[str, msgspec.Raw]
 Migration = Callable[[PlainTables], PlainTables]
 """From the whole tables of one version to those of the next. A table that was never written is absent."""
 _SLACK = 256 * 1024
@@ -30,7 +32,7 @@ class Damaged(RunnerError):
 
 class _Line(Struct, omit_defaults=True):
     version: int = 0
-    put: msgspec.Raw = msgspec.Raw(b"{}")
+    put: _RawTables = {}
     drop: dict[str, list[str]] = {}
 
 
@@ -53,7 +55,6 @@ class Store(Generic[T]):
         self._version = len(migrations) + 1
         self._is_in_use = is_in_use
         self._migrated = self._must_wait = False
-        self._decoder = msgspec.json.Decoder(tables)
         self._file: io.FileIO | None = None
         self._offset = self._snapshot = self._dropped = 0
         self._torn = b""
@@ -92,6 +93,9 @@ class Store(Generic[T]):
                 self._file = io.FileIO(self.path)
         except FileNotFoundError:
             self._forget()
+            return self.data
+        if self._offset and found.st_size == self._offset:
+            self._torn = b""
             return self.data
         self._file.seek(self._offset)
         *lines, self._torn = self._file.readall().split(b"\n")
@@ -150,7 +154,7 @@ class Store(Generic[T]):
             raise RunnerError(f"{self.path} was written by a newer runner. Upgrade this one.")
         self._snapshot = len(lines[0])
         if snapshot.version == self._version:
-            self.data, self._offset = self._decoder.decode(snapshot.put), len(lines[0]) + 1
+            self.data, self._offset = self._decode(snapshot.put), len(lines[0]) + 1
             self._replay(lines[1:])
         else:
             self._migrate(lines, max(snapshot.version, 1))
@@ -158,7 +162,7 @@ class Store(Generic[T]):
     def _replay(self, lines: list[bytes]) -> None:
         for raw in lines:
             line = msgspec.json.decode(raw, type=_Line)
-            self._apply(self._decoder.decode(line.put), line.drop)
+            self._apply(self._decode(line.put), line.drop)
             self._offset += len(raw) + 1
 
     def _migrate(self, lines: list[bytes], version: int) -> None:
@@ -168,9 +172,14 @@ class Store(Generic[T]):
                 tables = migration(tables)
         except (LookupError, TypeError, ValueError) as error:
             raise msgspec.DecodeError(f"a row does not fit version {version}: {error!r}") from None
-        self.data = self._decoder.decode(msgspec.json.encode(tables))
+        self.data = msgspec.json.decode(msgspec.json.encode(tables), type=self._tables)
         self._offset, self._migrated = sum(len(line) + 1 for line in lines), True
         self._must_wait = self._is_in_use(self.data)
+
+    def _decode(self, found: _RawTables) -> T:
+        """Table by table, since making the decoders of the empty ones would take longer than all else."""
+        known = found.keys() & self._tables.__struct_fields__
+        return self._tables(**{name: _decoder(self._tables, name).decode(found[name]) for name in known})
 
     def _apply(self, put: T, drop: Mapping[str, list[str]]) -> None:
         for table, keys in drop.items():
@@ -195,6 +204,11 @@ class Store(Generic[T]):
     __del__ = _close
 
 
+@cache
+def _decoder(tables: type[Struct], name: str) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(tables.__annotations__[name])
+
+
 def _plain_tables(lines: list[bytes]) -> PlainTables:
     tables: PlainTables = {}
     for raw in lines:
@@ -202,6 +216,6 @@ def _plain_tables(lines: list[bytes]) -> PlainTables:
         for table, keys in line.drop.items():
             for key in keys:
                 tables.get(table, {}).pop(key, None)
-        for table, rows in msgspec.json.decode(line.put, type=PlainTables).items():
-            tables.setdefault(table, {}).update(rows)
+        for table, rows in line.put.items():
+            tables.setdefault(table, {}).update(msgspec.json.decode(rows, type=dict[str, Any]))
     return tables

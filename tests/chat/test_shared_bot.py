@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from runner import peek
+from runner import peek, stamp
 from runner.chat import inbound
 from runner.delivery import projects
 from runner.ops import requests, running
@@ -210,5 +210,5 @@ def test_only_the_same_answer_means_that_nothing_is_new(tmp_path, answer, is_qui
         threading.Thread(target=serve).start()
         request = ["http", "127.0.0.1", str(server.getsockname()[1]), "GET / HTTP/1.1\r\n\r\n"]
         peek.write(f"{tmp_path}/{peek.REQUESTS}", [*request, peek.digest(b"[  ]")])
-        peek.write(f"{tmp_path}/{peek.LISTENING}", peek.describe("root", [str(tmp_path)], {}))
+        peek.write(f"{tmp_path}/{stamp.LISTENING}", peek.describe("root", [str(tmp_path)], {}))
         assert peek.nothing_new(str(tmp_path)) == is_quiet

@@ -3,7 +3,8 @@ import subprocess
 
 import psutil
 
-from runner.system.processes import RUN_VARIABLE, end_leftovers
+from runner.core.variables import RUN_VARIABLE
+from runner.system.processes import end_leftovers
 from tests.support import system
 from tests.support.workspace import wait_for
 
