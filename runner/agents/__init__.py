@@ -1,4 +1,7 @@
-"""One module per kind of agent, behind `ask`."""
+"""One module per kind of agent, behind `ask`.
+
+They are loaded when one is asked. Each tick checks the agents' settings, and few ask one.
+"""
 
 import os
 import re
@@ -6,26 +9,36 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from runner.agents import allowed, claude, codex, command, driver, gemini, opencode
 from runner.agents.contract import Answer, Turn
-from runner.agents.preset import Preset
 from runner.core.config import AgentConfig, AgentKind
-from runner.core.job import Permissions
 
-_PRESETS: dict[AgentKind, Preset] = {
-    "claude": claude,
-    "codex": codex,
-    "gemini": gemini,
-    "opencode": opencode,
-}
+if TYPE_CHECKING:
+    from runner.agents.preset import Preset
+
+_PRESETS: tuple[AgentKind, ...] = ("claude", "codex", "gemini", "opencode")
+
+
+def _preset(agent: AgentConfig) -> "Preset":
+    from runner.agents import claude, codex, gemini, opencode
+
+    presets: dict[AgentKind, Preset] = {
+        "claude": claude,
+        "codex": codex,
+        "gemini": gemini,
+        "opencode": opencode,
+    }
+    return presets[agent.kind]
 
 
 def ask(agent: AgentConfig, turn: Turn) -> Answer:
     """Put one prompt to an agent. Its failures are in the answer, never raised."""
-    if reason := refusal(agent, turn.permissions, "NAME"):
+    from runner.agents import command, driver
+
+    if reason := refusal(agent, "NAME"):
         return Answer(status="failed", error=reason)
     # A granted folder may be gone by now, and some CLIs would not start.
     turn = replace(turn, readable=tuple(filter(os.path.isdir, turn.readable)))
@@ -35,7 +48,7 @@ def ask(agent: AgentConfig, turn: Turn) -> Answer:
         return command.ask(agent, turn)
     if agent.kind == "api":
         return _ask_api(agent, turn)
-    return driver.ask(_PRESETS[agent.kind], *_for_cli(agent, turn))
+    return driver.ask(_preset(agent), *_for_cli(agent, turn))
 
 
 def _for_cli(agent: AgentConfig, turn: Turn) -> tuple[AgentConfig, Turn]:
@@ -72,42 +85,60 @@ def forget(agent: AgentConfig, turn: Turn, conversation: str) -> None:
         if agent.kind == "api":
             _api().forget(turn.workspace, conversation)
         elif agent.kind in _PRESETS:
-            _PRESETS[agent.kind].forget(*_for_cli(agent, turn), conversation)
+            _preset(agent).forget(*_for_cli(agent, turn), conversation)
 
 
 def own_server_names(agent: AgentConfig, turn: Turn) -> list[str]:
     """The MCP servers that `Turn.own_servers` may name. Only the turn's folders and variables count."""
+    from runner.agents import driver
+
     if agent.kind not in _PRESETS:
         return list(agent.servers)
     _, turn = _for_cli(agent, replace(turn, own_servers=()))
-    return list(driver.known_servers(_PRESETS[agent.kind], turn))
+    return list(driver.known_servers(_preset(agent), turn))
 
 
 def too_old(agent: AgentConfig, cwd: Path, env: dict[str, str]) -> str:
     """Which flag the agent's program lacks, and the mend; else nothing. It asks no model."""
+    from runner.agents import driver
+
     if agent.kind not in _PRESETS:
         return ""
-    return driver.too_old(_PRESETS[agent.kind], _command(agent), cwd, env)
+    return driver.too_old(_preset(agent), _command(agent), cwd, env)
 
 
-def refusal(agent: AgentConfig, permissions: Permissions, name: str) -> str:
-    """Why this agent cannot be held to these permissions, or nothing."""
+def refusal(agent: AgentConfig, name: str) -> str:
+    """Why this agent cannot work as it is set up, or nothing."""
     if agent.kind == "command":
         return ""
-    reason = _PRESETS[agent.kind].refusal(agent, permissions) if agent.kind in _PRESETS else ""
+    reason = ""
+    if agent.kind == "opencode" and (agent.base_url or agent.api_key):
+        reason = (
+            "OpenCode takes servers and keys from its own config. "
+            "Remove `base_url` and `api_key` under [agents.NAME]."
+        )
     if agent.servers and agent.kind != "api":
         reason = (
             f"[agents.NAME.servers] is only for kind api; {agent.kind} takes servers from its own settings."
         )
-    if faults := [fault for fault in map(allowed.fault, agent.allow) if fault]:
-        reason = f"[agents.NAME]: {faults[0]}"
+    if fault := allow_fault(agent.allow):
+        reason = f"[agents.NAME]: {fault}"
     return reason.replace("[agents.NAME", f"[agents.{name}")
+
+
+def allow_fault(allow: tuple[str, ...]) -> str:
+    """What is wrong with a list of allowed commands, or nothing."""
+    if not allow:
+        return ""
+    from runner.agents import allowed
+
+    return next(filter(None, map(allowed.fault, allow)), "")
 
 
 def smallest_model(agent: AgentConfig) -> str:
     """The model for triage. Nothing means that this agent does no triage."""
     if agent.kind in _PRESETS:
-        return _PRESETS[agent.kind].smallest_model(agent)
+        return _preset(agent).smallest_model(agent)
     if agent.kind == "api":
         return "claude-haiku-4-5" if agent.provider == "anthropic" and not agent.base_url else agent.model
     return ""

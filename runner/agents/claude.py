@@ -13,7 +13,6 @@ from runner.agents.permissions import hidden, protected
 from runner.agents.preset import Event, Launch, Reading, Server, call_line, since
 from runner.agents.tool_log import ToolLog, ToolNames
 from runner.core.config import AgentConfig
-from runner.core.job import Permissions
 from runner.core.usage import Usage
 
 LOST = "No conversation found|requires a valid session ID"
@@ -32,6 +31,7 @@ TOOLS = ToolNames(
 )
 
 _REFUSED = re.compile("<tool_use_error>(Error: No such tool|File is in a directory that is denied)")
+_NOT_STARTED = ("failed", "needs-auth")
 _REPLY_TOOL = "StructuredOutput"
 
 servers = claude_settings.servers
@@ -39,10 +39,6 @@ servers = claude_settings.servers
 
 def smallest_model(agent: AgentConfig) -> str:
     return agent.model if agent.base_url and agent.model else "haiku"
-
-
-def refusal(agent: AgentConfig, permissions: Permissions) -> str:
-    return ""
 
 
 def argv(agent: AgentConfig, turn: Turn, own: list[Server], scratch: Path) -> Launch:
@@ -126,6 +122,9 @@ def parse(events: list[Event], turn: Turn, tools: ToolLog) -> Reading:
         if event.get("type") == "result":
             _read_result(event, reading, turn)
             refused += [call["tool_use_id"] for call in event.get("permission_denials") or ()]
+        elif event.get("subtype") == "init":
+            listed = event.get("mcp_servers") or ()
+            reading.dead_servers = [each["name"] for each in listed if each["status"] in _NOT_STARTED]
         elif event.get("type") == "rate_limit_event":
             limit = event["rate_limit_info"]
             reading.retry_at = limit.get("resetsAt") if limit["status"] == "rejected" else None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from runner.agents.permissions import git_places, hidden, protected
 from runner.agents.preset import Event, Launch, Reading, Server, call_line, since
 from runner.agents.tool_log import McpTool, ToolLog, ToolNames
 from runner.core.config import AgentConfig
-from runner.core.job import Permissions
 from runner.core.usage import Usage
 
 LOST = "no rollout found"
@@ -73,10 +73,6 @@ servers = codex_settings.servers
 
 def smallest_model(agent: AgentConfig) -> str:
     return agent.model if agent.base_url and agent.model else "gpt-6-luna"
-
-
-def refusal(agent: AgentConfig, permissions: Permissions) -> str:
-    return ""
 
 
 def argv(agent: AgentConfig, turn: Turn, own: list[Server], scratch: Path) -> Launch:
@@ -226,6 +222,10 @@ def parse(events: list[Event], turn: Turn, tools: ToolLog) -> Reading:
     for item in items.values():
         _note_call(item, turn, tools)
     log = "\n".join(event["line"] for event in events if event.get("type") == "log")
+    if dead := re.search("required MCP servers failed to initialize: (.*)", log):
+        causes = dead[1].split("; ")
+        asked = (RUNNER, *(entry.partition(":")[0] for entry in turn.own_servers))
+        reading.dead_servers = [name for name in asked if any(c.startswith(f"{name}: ") for c in causes)]
     codex_log.note_refusals(log, turn, tools)
     reading.usage = codex_log.usage(log)
     # The thread's total is missing after a failure, and also holds turns taken at a terminal.

@@ -1,7 +1,7 @@
 """What the engine asks of an agent, and what it gets back."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
@@ -9,7 +9,9 @@ from runner.core.errors import RunnerError
 from runner.core.job import Permissions
 from runner.core.needs import Need, ToolCall
 from runner.core.usage import Usage
-from runner.system.processes import Supervisor
+
+if TYPE_CHECKING:
+    from runner.system.processes import Supervisor
 
 Status = Literal["ok", "later", "logged_out", "lost_conversation", "timeout", "failed"]
 """`later`: a rate limit, overload or network error before any effect, so asking again is safe.
@@ -44,7 +46,7 @@ class Turn(Struct, kw_only=True):
     workspace: Path
     """The folder that an `edit` agent is kept out of."""
     env: dict[str, str]
-    supervisor: Supervisor
+    supervisor: "Supervisor"
     timeout: float
     permissions: Permissions = "read"
     model: str = ""

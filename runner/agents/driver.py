@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from runner.agents import failures, own_servers
-from runner.agents.contract import Answer, Status, Turn
+from runner.agents.contract import Answer, Status, Turn, UnfitTurn
 from runner.agents.preset import Event, Launch, Preset, Reading
 from runner.agents.retry_watch import RetryWatch
 from runner.agents.tool_log import ToolLog
@@ -40,11 +40,13 @@ def ask(preset: Preset, agent: AgentConfig, turn: Turn) -> Answer:
             launch = preset.argv(agent, turn, own, Path(scratch))
             turn = replace(turn, env=turn.env | launch.env)
             finished, was_retrying = _run(preset, agent, turn, launch)
+            events = [*_logged(launch.log), *_events(finished)]
     except RunnerError as error:
         return failures.not_set_up(error)
     except (OSError, ValueError) as error:
         return failures.cannot_start(agent.command[0], error, turn)
-    return _answer(preset, agent, turn, finished, ToolLog(preset.TOOLS, turn, tuple(known)), was_retrying)
+    tools = ToolLog(preset.TOOLS, turn, tuple(known))
+    return _answer(preset, agent, turn, finished, events, tools, was_retrying)
 
 
 def known_servers(preset: Preset, turn: Turn) -> dict[str, dict[str, Any]]:
@@ -105,11 +107,17 @@ def _show(preset: Preset, turn: Turn, line: bytes) -> None:
 
 
 def _answer(
-    preset: Preset, agent: AgentConfig, turn: Turn, finished: Finished, tools: ToolLog, was_retrying: bool
+    preset: Preset,
+    agent: AgentConfig,
+    turn: Turn,
+    finished: Finished,
+    events: list[Event],
+    tools: ToolLog,
+    was_retrying: bool,
 ) -> Answer:
     name = os.path.basename(agent.command[0])
     try:
-        reading = preset.parse(list(_events(finished)), turn, tools)
+        reading = preset.parse(events, turn, tools)
     except _ODD_EVENT as error:
         reading = Reading(error=f"{name} printed events of an unknown shape ({error!r}).", gaps=True)
     # The middle of an overlong stream is missing, and a tool call may have been in it.
@@ -126,7 +134,13 @@ def _answer(
     if finished.timed_out and was_retrying and not effects:
         # It was waiting for the provider, not working, so asking again is safe.
         finished.timed_out, finished.stopped = False, True
+    if reading.dead_servers and not reading.conversation:
+        return failures.not_set_up(UnfitTurn(_not_started(reading, name)))
     status, reason = _verdict(reading, finished, name, turn, effects)
+    if reading.dead_servers and status == "ok":
+        # "Nothing new" would be believed, although the agent could not look.
+        said = capped(reading.text.strip(), 1500)
+        status, reason = "failed", f"{_not_started(reading, name)}\n\nWithout it, the agent said: {said}"
     return Answer(
         status=status,
         text=reading.text.strip(),
@@ -138,6 +152,16 @@ def _answer(
         calls=None if reading.gaps else tuple(tools.calls),
         retry_at=None if status == "ok" else reading.retry_at,
     )
+
+
+def _not_started(reading: Reading, program: str) -> str:
+    names = " and ".join(f'"{name}"' for name in sorted(set(reading.dead_servers)))
+    return f"The MCP server {names} did not start. `{program} mcp list` shows how it is set up."
+
+
+def _logged(path: Path | None) -> list[Event]:
+    lines = path.read_text(errors="replace").splitlines() if path and path.exists() else []
+    return [{"type": "log", "line": line} for line in lines]
 
 
 def _events(finished: Finished) -> Iterator[Event]:

@@ -29,6 +29,7 @@ _NO_CREDIT = re.compile(
     re.I,
 )
 _STATED_RESET = re.compile(r"try again at (?:(\w{3} \d\d?)\w\w, (\d{4}) )?(\d\d?):(\d\d) ([AP])M", re.I)
+_ROUTINE = r"\s+at |\S+Z +INFO |timestamp=\S+ level=WARN "
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -67,9 +68,7 @@ def stated_reset(error: str, now: float) -> float | None:
 def last_words(finished: Finished) -> str:
     """The end of what a failed program said, without its stack frames and routine logs."""
     lines = printable(finished.stderr.strip() or finished.stdout.strip()).splitlines()
-    return "\n".join(
-        [line for line in lines if line.strip() and not re.match(r"\s+at |\S+Z +INFO ", line)][-8:]
-    )[-1000:]
+    return "\n".join([line for line in lines if line.strip() and not re.match(_ROUTINE, line)][-8:])[-1000:]
 
 
 def exit_note(program: str, code: int) -> str:

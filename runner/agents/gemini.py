@@ -17,7 +17,6 @@ from runner.agents.settings_files import only, table
 from runner.agents.tool_log import ToolLog, ToolNames
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
-from runner.core.job import Permissions
 from runner.core.usage import Usage
 
 LOST = "Error resuming session"
@@ -41,15 +40,15 @@ TOOLS = ToolNames(
 
 _ESCAPED = "RUNNER_ESCAPED_"
 """Starts the name of a variable's copy in which each $ is escaped, since a server's are expanded twice."""
+_NOT_STARTED = (
+    r"^\[\S+\] \[LOG\] \[MCP \w+\] "
+    r"(?:Error during discovery for MCP server '(.+?)'|MCP server '(.+?)' requires authentication)"
+)
 _REFUSED = re.compile("policy_violation|tool_not_registered|Path not in workspace")
 
 
 def smallest_model(agent: AgentConfig) -> str:
     return "flash-lite"
-
-
-def refusal(agent: AgentConfig, permissions: Permissions) -> str:
-    return ""
 
 
 def servers(turn: Turn) -> dict[str, Any]:
@@ -84,7 +83,9 @@ def argv(agent: AgentConfig, turn: Turn, own: list[Server], scratch: Path) -> La
         args += ["--resume", turn.conversation]
     # Gemini CLI takes an @ for a file's name even within a word.
     prompt = re.sub(r"(?<=[A-Za-z0-9])@", r"\\@", turn.prompt)
-    return Launch([*args, *agent.args], env, prompt=prompt, cwd=cwd)
+    # Only there does it name a server that did not start.
+    env["GEMINI_DEBUG_LOG_FILE"] = str(log := scratch / "debug.log")
+    return Launch([*args, *agent.args], env, prompt=prompt, cwd=cwd, log=log)
 
 
 def _variables(agent: AgentConfig, turn: Turn, scratch: Path) -> dict[str, str]:
@@ -279,6 +280,8 @@ def parse(events: list[Event], turn: Turn, tools: ToolLog) -> Reading:
             reading.error = (event.get("error") or {}).get("message", "")
         elif kind == "log" and "Policy file error in policy.toml" in event["line"]:
             reading.error = "This version of Gemini CLI rejected one of the run's permission rules."
+        elif kind == "log" and (dead := re.search(_NOT_STARTED, event["line"])):
+            reading.dead_servers.append(dead[1] or dead[2])
         elif kind == "exit" and event["code"] + 256 >= 400:
             # It exits with the HTTP status, of which one byte is left.
             reading.http_status = event["code"] + 256

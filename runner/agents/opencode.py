@@ -1,6 +1,7 @@
 """OpenCode."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from runner.agents.settings_files import only, table
 from runner.agents.tool_log import ToolLog, ToolNames
 from runner.core.config import AgentConfig
 from runner.core.errors import RunnerError
-from runner.core.job import Permissions
 from runner.core.usage import Usage
 from runner.system.secrets import user_folder
 from runner.system.workspace import TEMPLATES
@@ -40,21 +40,13 @@ _GUARDED = "The runner's guard is loaded."
 _REFUSED = "a rule which prevents"
 _CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
 _NO_PROJECT_SETTINGS = "OPENCODE_DISABLE_PROJECT_CONFIG"
+_NOT_STARTED = r'message="server unavailable" key=(?:"(.+?)"|(\S+))'
 _RETRY = 'message="stream error"'
 
 
 def smallest_model(agent: AgentConfig) -> str:
     """It serves too many providers to know a smaller one."""
     return agent.model
-
-
-def refusal(agent: AgentConfig, permissions: Permissions) -> str:
-    if agent.base_url or agent.api_key:
-        return (
-            "OpenCode takes servers and keys from its own config. "
-            "Remove `base_url` and `api_key` under [agents.NAME]."
-        )
-    return ""
 
 
 def servers(turn: Turn) -> dict[str, Any]:
@@ -92,7 +84,7 @@ def argv(agent: AgentConfig, turn: Turn, own: list[Server], scratch: Path) -> La
     config["mcp"] = _server_table(turn, own)
     # Without a title, a model call is spent on making one.
     args = ["run", "--format", "json", "--agent", _AGENT, "--title", "Scheduled run"]
-    args += ["--print-logs", "--log-level", "ERROR"]
+    args += ["--print-logs", "--log-level", "WARN"]
     if turn.model:
         args += ["--model", turn.model]
     if turn.conversation:
@@ -211,6 +203,8 @@ def parse(events: list[Event], turn: Turn, tools: ToolLog) -> Reading:
             logged = event["line"].partition("error.error=")[2].strip('"')
             # A tool is reported only when it ends, so a step that broke off may have started one.
             reading.gaps |= in_step and bool(turn.permissions != "read" or turn.mcp or turn.own_servers)
+        elif kind == "log" and (dead := re.search(_NOT_STARTED, event["line"])):
+            reading.dead_servers.append(dead[1] or dead[2])
         elif kind == "log":
             guarded |= _GUARDED in event["line"]
         elif kind == "step_start":

@@ -10,7 +10,6 @@ from runner.agents.contract import Turn
 from runner.agents.own_servers import OwnServer
 from runner.agents.tool_log import ToolLog, ToolNames
 from runner.core.config import AgentConfig
-from runner.core.job import Permissions
 from runner.core.usage import Usage
 
 Event = dict[str, Any]
@@ -27,6 +26,8 @@ class Launch(Struct):
     """Where it starts in place of the turn's folder."""
     retry_sign: bytes = b""
     """For a CLI whose retries cannot be limited: what it logs before it waits to try again."""
+    log: Path | None = None
+    """A file in which it says more than it prints."""
 
 
 class Reading(Struct, kw_only=True):
@@ -39,6 +40,8 @@ class Reading(Struct, kw_only=True):
     retry_at: float | None = None
     gaps: bool = False
     """Whether a tool may have run that is not in the log."""
+    dead_servers: list[str] = []
+    """The MCP servers that did not start."""
     conversation: str = ""
     usage: Usage = Usage()
     totals: Usage = Usage()
@@ -73,8 +76,6 @@ class Preset(Protocol):
         """What a person who follows the run sees of an event, with its line ends."""
 
     def forget(self, agent: AgentConfig, turn: Turn, conversation: str) -> None: ...
-
-    def refusal(self, agent: AgentConfig, permissions: Permissions) -> str: ...
 
     def smallest_model(self, agent: AgentConfig) -> str: ...
 

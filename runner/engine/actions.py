@@ -75,7 +75,7 @@ def _command_outcome(run: Run, done: Finished, out: str, err: str) -> Outcome:
 
 
 def _in_worktree(run: Run, candidates: list[Candidate]) -> Step:
-    # Few jobs have a worktree, and its module loads all the agents.
+    # Few jobs have a worktree, and its modules take longer to load than a shell job takes to run.
     from runner.agents.worktree_run import working_in
 
     with working_in(

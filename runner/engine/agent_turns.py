@@ -110,7 +110,7 @@ def ask(
     for name in config.agents_for(job):
         with caller.context.workspace.lock:
             access = access_of(job, name, caller.claim, caller.context.facts())
-        if said and agents.refusal(config.agents[name], access.permissions, name):
+        if said and agents.refusal(config.agents[name], name):
             continue
         turn = _with_access(caller, name, job, _turn(caller, name, prompt, cwd, job.seconds_allowed), access)
         may_write = access.may_write or config.agents[name].kind == "command"
@@ -234,7 +234,7 @@ def _call(caller: Caller, name: str, turn: Turn, cheap: bool = False) -> Said:
         agent = _with_secrets(context, context.config.agents[name])
     except MissingSecret as error:
         return Said(answer=Answer(status="logged_out", error=f"[agents.{name}]: {error}"), agent=name)
-    if refusal := agents.refusal(agent, turn.permissions, name):
+    if refusal := agents.refusal(agent, name):
         return Said(answer=Answer(status="failed", error=refusal), agent=name)
     payer = Payer(claim.id if claim else "", caller.name)
     day = spending.before_call(context, payer)

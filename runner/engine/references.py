@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from runner.core import unknown_keys
 from runner.core.errors import Problem, suggestion
-from runner.core.job import ACTIONS, Job, JobSpec, Permissions
+from runner.core.job import ACTIONS, Job, JobSpec
 from runner.engine.context import Context
 
 _DEFAULTS = JobSpec()
@@ -28,10 +28,19 @@ class References:
 
     def fault(self, job: Job) -> str:
         """Why the job cannot run, or nothing."""
-        faults = (self._skill_fault(job.cwd, name) for name in job.skills)
+        if job.extra and (fault := unknown_keys.fault(job)):
+            return fault
         continues = job.conversation != "fresh"
-        agent = self._agent_fault(job.agent, job.permissions, continues) if job.needs_model else ""
-        return unknown_keys.fault(job) or agent or next(filter(None, faults), "") or _allow_fault(job)
+        if job.needs_model and (fault := self._agent_fault(job.agent, continues)):
+            return fault
+        for name in job.skills:
+            if fault := self._skill_fault(job.cwd, name):
+                return fault
+        if not job.allow:
+            return ""
+        from runner import agents
+
+        return agents.allow_fault(job.allow)
 
     def is_held(self, job: Job) -> bool:
         """Whether its agent's table is broken, which config.toml's own error reports."""
@@ -42,7 +51,7 @@ class References:
         """A job with a bad target still runs; the outbox keeps its message."""
         return filter(None, map(self._target_fault, targets))
 
-    def _check_agent(self, named: str, permissions: Permissions | None, continues: bool) -> str:
+    def _check_agent(self, named: str, continues: bool) -> str:
         name = named or self._config.default_agent
         if (agent := self._config.agents.get(name)) is None:
             hint = suggestion(name, self._config.agents)
@@ -51,7 +60,7 @@ class References:
 
         if continues and not agents.remembers(agent):
             return f'agent "{name}" (kind {agent.kind}) cannot continue a conversation. Write "fresh".'
-        return agents.refusal(agent, permissions or agent.permissions, name)
+        return agents.refusal(agent, name)
 
     def _check_skill(self, cwd: str, name: str) -> str:
         from runner.agents import skills
@@ -71,14 +80,6 @@ class References:
 def may_have_fault(job: Job) -> bool:
     """Most jobs refer to nothing, and a tick has no need to look at them."""
     return bool(job.needs_model or job.skills or job.after or job.deliver or job.allow or job.extra)
-
-
-def _allow_fault(job: Job) -> str:
-    if not job.allow:
-        return ""
-    from runner.agents import allowed
-
-    return next(filter(None, map(allowed.fault, job.allow)), "")
 
 
 def order_faults(jobs: dict[str, Job], elsewhere: Collection[str]) -> dict[str, str]:

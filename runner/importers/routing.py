@@ -6,7 +6,6 @@ import re
 from runner import agents
 from runner.core import dates
 from runner.core.config import AgentConfig, Config
-from runner.core.job import PERMISSIONS
 from runner.core.message import one_line
 from runner.delivery import targets
 from runner.importers.draft import Draft
@@ -64,10 +63,6 @@ class Router:
         if draft.fields.get("conversation") == "continue" and not agents.remembers(agent):
             del draft.fields["conversation"]
             draft.hold(f'It continued one conversation, which the agent "{name}" cannot do.')
-        permissions = draft.fields.get("permissions")
-        if permissions in PERMISSIONS and (refusal := agents.refusal(agent, permissions, name)):
-            del draft.fields["permissions"]
-            draft.hold(f'It needs permissions: {permissions}, which "{name}" cannot be held to. {refusal}')
 
     def _agent(self, draft: Draft) -> str:
         """The agent of that name, or else one that reaches the same provider, the default one first."""

@@ -57,16 +57,14 @@ def test_a_missing_folder_is_not_blamed_on_the_program(put, project):
 
 
 def test_what_cannot_be_enforced_is_refused(put):
-    assert "[agents.main]" in agents.refusal(AgentConfig(kind="opencode", api_key="k"), "read", "main")
+    assert "[agents.main]" in agents.refusal(AgentConfig(kind="opencode", api_key="k"), "main")
     assert "own config" in put({"kind": "opencode", "api_key": "k", "command": ["no-such-agent"]}).error
-    assert agents.refusal(AgentConfig(kind="codex", allow=("git log",)), "read", "main") == ""
+    assert agents.refusal(AgentConfig(kind="codex", allow=("git log",)), "main") == ""
 
 
 @pytest.mark.parametrize("entry", ["", " ", "*", "git *", "ls; rm", "ls) Bash(rm", "cat 'open"])
 def test_an_allow_entry_is_the_start_of_one_command(entry):
-    assert "[agents.main]: allow" in agents.refusal(
-        AgentConfig(kind="claude", allow=(entry,)), "read", "main"
-    )
+    assert "[agents.main]: allow" in agents.refusal(AgentConfig(kind="claude", allow=(entry,)), "main")
 
 
 def test_triage_gets_a_model_that_the_server_has():

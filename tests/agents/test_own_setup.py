@@ -78,6 +78,19 @@ def test_an_unknown_server_is_named_and_the_work_stays_due(table, put, turn, mod
     assert agents.own_server_names(msgspec.convert(table, AgentConfig), turn()) == ["tracker"]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("argv", [("sh", "-c", "exit 3"), ("/no/such/program",)])
+def test_a_run_whose_server_does_not_start_is_no_success(ask, model, kind, home, ping_server, argv):
+    config = set_up_servers(kind, home, {"tracker": McpServer(argv, {}), "wiki": ping_server})
+    model.script("HEARTBEAT_OK")
+    answer = ask(config, own_servers=("wiki", "tracker"))
+    assert 'The MCP server "tracker" did not start' in answer.error
+    # Work that no model has seen stays due.
+    assert (answer.status, answer.only_this_turn) == (
+        ("failed", False) if model.requests else ("logged_out", True)
+    )
+
+
 @pytest.mark.parametrize("kind", ["api-openai"])
 def test_an_api_agent_reaches_a_server_at_a_url(ask, model, kind):
     with socket.create_server(("127.0.0.1", 0)) as free:
