@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+NOT_UTF_8 = "is not UTF-8 text. Save it with the encoding UTF-8."
+
 
 class RunnerError(Exception):
     """Something went wrong that the user can mend. The message names the cause."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner import stamp
 from runner.core import fields
-from runner.core.errors import BrokenFile
+from runner.core.errors import NOT_UTF_8, BrokenFile
 from runner.system import durable
 from runner.system.workspace import Workspace
 
@@ -40,13 +40,12 @@ def read_bytes(path: Path, label: str, limit: int = MAX_BYTES) -> bytes:
 
 
 def decode(data: bytes, label: str) -> str:
-    mend = "is not UTF-8 text. Save it with the encoding UTF-8."
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise BrokenFile(label, data.count(b"\n", 0, error.start) + 1, mend) from None
+        raise BrokenFile(label, data.count(b"\n", 0, error.start) + 1, NOT_UTF_8) from None
     if "\0" in text:
-        raise BrokenFile(label, line_at(text, text.index("\0")), f"holds a NUL character, or {mend}")
+        raise BrokenFile(label, line_at(text, text.index("\0")), f"holds a NUL character, or {NOT_UTF_8}")
     if "<<<<<<<" in text and (match := _CONFLICT.search(text)) and "\n>>>>>>>" in text[match.end() :]:
         raise BrokenFile(
             label, line_at(text, match.start()), "has merge conflict markers. Resolve the conflict."

@@ -12,7 +12,7 @@ import msgspec
 
 from runner import stamp
 from runner.core.config import Config
-from runner.core.errors import RunnerError
+from runner.core.errors import NOT_UTF_8, RunnerError
 from runner.system import secret_values
 
 REFERENCE = re.compile(r"\$\{(\w+)\}")
@@ -41,7 +41,7 @@ class Secrets:
             try:
                 values = dotenv_values(path, encoding="utf-8-sig", interpolate=False)
             except UnicodeDecodeError:
-                raise RunnerError(f"{path} is not UTF-8 text. Save it with the encoding UTF-8.") from None
+                raise RunnerError(f"{path} {NOT_UTF_8}") from None
             self._stored = {name: value for name, value in values.items() if value is not None}
         self.env = self._stored | dict(os.environ if environ is None else environ)
         """What shell lines get."""

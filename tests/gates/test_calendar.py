@@ -124,6 +124,14 @@ def test_a_calendar_is_read_however_its_lines_end(workspace, old, new):
     assert sources.read(workspace.at("2027-03-01").session, "work.ics").items == ["Café, Thu 01 Apr, all day"]
 
 
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 5), ("utf-16", 1)])
+def test_a_calendar_file_in_another_encoding_is_not_misread(workspace, encoding, line):
+    text = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:fol\n ded\nSUMMARY:Café\nEND:VEVENT\nEND:VCALENDAR\n"
+    workspace.write("../work.ics", text.encode(encoding))
+    said = workspace.cli("source", "test", "work.ics", status=1).stderr
+    assert f"work.ics:{line}: is not UTF-8 text. Save it with the encoding UTF-8." in said
+
+
 @pytest.mark.parametrize(
     ("zone", "when"),
     [

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from runner.core import dates
 from runner.core.dates import DAY, HOUR, MINUTE
-from runner.core.errors import RunnerError
+from runner.core.errors import NOT_UTF_8, Problem, RunnerError
 from runner.core.job import digest
 from runner.core.message import capped, one_line, plural
 from runner.gates.contract import Event, Seen
@@ -152,6 +152,8 @@ def _missing_from(
 
 def _appointments(target: Target, document: Download) -> list[Appointment]:
     """From yesterday to a year ahead, in order."""
+    if target.is_file:
+        _require_utf_8(target, document.body)
     text, zone = _content_lines(document), target.zone
     if not text.upper().endswith("END:VCALENDAR"):
         raise RunnerError(f"{target.name} is not a whole calendar: it does not end with END:VCALENDAR.")
@@ -172,6 +174,17 @@ def _appointments(target: Target, document: Download) -> list[Appointment]:
         raise RunnerError(f"{target.name} has more than {_MAX_APPOINTMENTS:,} appointments in the next year.")
     detailed_until = target.now + (target.lead or 0) + _DETAILED
     return sorted((_appointment(entry, zone, detailed_until) for entry in entries), key=lambda a: a.start)
+
+
+def _require_utf_8(target: Target, body: bytes) -> None:
+    """RFC 5545 allows no other encoding, and a file does not say which one it has."""
+    number = 1
+    for line in re.split(rb"\n(?![ \t])", body):
+        try:
+            _FOLD.sub(b"", line).decode()
+        except UnicodeDecodeError:
+            raise RunnerError(str(Problem(target.name, number, NOT_UTF_8))) from None
+        number += line.count(b"\n") + 1
 
 
 def _content_lines(document: Download) -> str:
