@@ -47,10 +47,11 @@ def repositories(path: str) -> "Iterator[tuple[str, str]]":
     top = path
     while True:
         folder = f"{top}/.git"
-        if os.path.isfile(folder):
-            folder = _named_git_folder(top)
-        if folder and os.path.lexists(f"{folder}/HEAD"):
-            yield folder, path[len(top) :]
+        if os.access(folder, os.F_OK):
+            if os.path.isfile(folder):
+                folder = _named_git_folder(top)
+            if folder and os.path.lexists(f"{folder}/HEAD"):
+                yield folder, path[len(top) :]
         if not top:
             return
         top = top.rpartition("/")[0]
@@ -88,6 +89,11 @@ def fingerprint(path: str) -> str:
     except OSError:
         return "-"
     return f"{found.st_ino}:{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+
+
+def are_unchanged(fingerprints: dict[str, str]) -> bool:
+    """Given each path's fingerprint as it was."""
+    return list(map(fingerprint, fingerprints)) == list(fingerprints.values())
 
 
 def _setting(root: str) -> str:

@@ -87,4 +87,9 @@ def build(only: str = "") -> typer.Typer:
 
 
 def main(command: str) -> int:
-    return failing.guarded(lambda: build(command)(prog_name="runner"))
+    try:
+        return failing.guarded(lambda: build(command)(prog_name="runner"))
+    except SystemExit as end:  # typer ends every command so.
+        if not isinstance(end.code, int):
+            raise
+        return end.code

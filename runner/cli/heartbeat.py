@@ -1,13 +1,17 @@
 """`runner heartbeat`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from runner.cli import common, output
 from runner.cli.common import Force, Json
 from runner.core.message import plural
-from runner.ops import heartbeat, planning, plans, running, tuning
+from runner.ops import heartbeat, plans, running
+
+# Planning loads all that a model call needs, which would add a tenth to the other commands.
+if TYPE_CHECKING:
+    from runner.ops.tuning import Proposal
 
 app = common.group("The standing instructions in HEARTBEAT.md.")
 
@@ -125,6 +129,8 @@ def plan(
     json: Json = False,
 ) -> None:
     """Ask the agent for a new plan, now. What it proposes to run waits for your yes."""
+    from runner.ops import planning
+
     made = planning.replan(common.session(context), hint, job)
     if json:
         output.as_json(made)
@@ -145,6 +151,8 @@ def tune(
     json: Json = False,
 ) -> None:
     """Write the plan's fields into HEARTBEAT.md, on your yes."""
+    from runner.ops import tuning
+
     proposal = tuning.propose(session := common.session(context))
     if json:
         output.as_json(proposal)
@@ -162,7 +170,7 @@ def tune(
         output.say("The plan has nothing that can be written into the file.")
 
 
-def _show_proposal(proposal: tuning.Proposal) -> None:
+def _show_proposal(proposal: "Proposal") -> None:
     for line in proposal.diff.split("\n"):
         output.say(line, "green" if line.startswith("+") else "")
     if proposal.left_in_plan:

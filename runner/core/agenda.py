@@ -57,7 +57,8 @@ def make_agenda(jobs: Sequence[Job], facts: Facts, held: Collection[str] = ()) -
     for name, decision in decisions.items():
         if decision.reason in _HELD_BY_RUNNER and states[name].tries.queued is None:
             states[name] = states[name].with_tries(queued=now)
-    queue = [job for job in jobs if _has_work(job, states[job.id], decisions[job.id])]
+    candidates = (job for job in jobs if job.watch or decisions[job.id].due)
+    queue = [job for job in candidates if _has_work(job, states[job.id], decisions[job.id])]
     queue.sort(key=lambda job: (states[job.id].tries.queued or now) + _HEAD_START[job.priority])
     changed = {name: state for name, state in states.items() if state is not known.get(name)}
     forgotten = []

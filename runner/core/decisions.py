@@ -90,7 +90,9 @@ def _or_extra_look(job: Job, state: JobState, planned: Decision, facts: Facts) -
 
 
 def _by_schedule(job: Job, state: JobState, facts: Facts) -> Decision:
-    now = facts.now
+    now, slot = facts.now, state.place.next
+    if slot is not None and slot > now and _slot_alone_decides(job, state):
+        return Decision("scheduled", slot)
     if state.place.ended:
         return Decision("ended")
     if job.max_runs and state.past.runs >= job.max_runs:
@@ -120,6 +122,13 @@ def _by_schedule(job: Job, state: JobState, facts: Facts) -> Decision:
     if unreleased:
         return Decision("upstream") if job.one_shot else Decision("upstream_stale", due=due)
     return _given_an_agent(due, facts)
+
+
+def _slot_alone_decides(job: Job, state: JobState) -> bool:
+    """True of most jobs, which are spared the rest of the ladder until their slot comes."""
+    has_terms = job.expires or job.snoozed_until or job.max_runs or job.after or job.watch
+    is_moved = state.place.ended or state.place.deferred or state.tries.wait
+    return not (has_terms or is_moved or job.traits.on_beat)
 
 
 def _given_an_agent(due: Due, facts: Facts) -> Decision:

@@ -203,7 +203,7 @@ class Job(JobSpec, kw_only=True, omit_defaults=True, gc=False):
     @property
     def own_zone(self) -> tzinfo | None:
         """The zone that its schedule or its `timezone` names."""
-        named = self.timing.zone if self.timing else None
+        named = timing.zone if (timing := self.timing) else None
         return named or (parse_zone(self.timezone) if self.timezone else None)
 
 

@@ -28,7 +28,7 @@ class Parcel(Struct, omit_defaults=True):
     """Whether it is a digest of others."""
 
 
-class Progress(Struct, kw_only=True, omit_defaults=True):
+class Progress(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sent: dict[str, int] = {}
     """The characters that have arrived, for each recipient in the channel's URL."""
     attempts: int = 0
@@ -53,6 +53,9 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
         )
 
 
+_UNTRIED = Progress()
+
+
 class Tables(Struct, omit_defaults=True):
     parcels: dict[str, Parcel] = {}
     progress: dict[str, Progress] = {}
@@ -75,24 +78,25 @@ class Queue:
     ) -> None:
         self.target, self.now, self.setup = target, now, setup
         self.parcels = {key: parcel for key, parcel in tables.parcels.items() if parcel.target == target}
-        self.progress = {key: tables.progress.get(key) or Progress() for key in self.parcels}
+        self.progress = {key: tables.progress.get(key, _UNTRIED) for key in self.parcels}
         self._quiet, self._zone = (None if target == LOCAL else quiet), zone
 
     def times(self) -> dict[str, float]:
-        """When each parcel is next tried, in the order of sending. One failure holds up them all."""
+        """When each parcel is next tried. One failure holds up them all."""
         now = self.now
         held = max([now, *(self._next_try(one) for one in self.progress.values() if not one.aside)])
         morning = self._quiet.closes(now, self._zone) if self._quiet and self._in_quiet(now) else now
-        is_behind = len(self.parcels) > _BACKLOG or any(parcel.merged for parcel in self.parcels.values())
-        keys = sorted(self.parcels, key=self._rank) if is_behind else self.parcels
         times = {}
-        for key in keys:
-            at = max(held, self._next_try(self.progress[key]))
+        for key, progress in self.progress.items():
+            at = max(held, self._next_try(progress)) if progress.aside else held
             times[key] = at if _passes_quiet(self.parcels[key].message) else max(at, morning)
         return times
 
     def due(self) -> list[str]:
-        return [key for key, at in self.times().items() if at <= self.now]
+        """In the order of sending."""
+        keys = [key for key, at in self.times().items() if at <= self.now]
+        is_behind = len(self.parcels) > _BACKLOG or any(parcel.merged for parcel in self.parcels.values())
+        return sorted(keys, key=self._rank) if is_behind else keys
 
     def error(self) -> str:
         """The latest failure that holds up the whole queue, or nothing."""

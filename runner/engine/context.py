@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import tzinfo
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,6 +34,7 @@ Clock = Callable[[], float]
 Cache = dict[Path, tuple[object, Any]]
 """Parsed files, each with the fingerprint and settings that it was parsed under."""
 _REREADS = 5
+_config_file = lru_cache(maxsize=32)(ConfigFile)
 
 
 def host_zone() -> tzinfo:
@@ -106,7 +107,7 @@ class Context:
         """Why config.toml cannot be read. Only reminders and notices go out meanwhile."""
         try:
             text = self.screen.config(self.parsed(self.workspace.config, str))
-            self.config_file = ConfigFile(text, self.parsed(home.config_path(), str))
+            self.config_file = _config_file(text, self.parsed(home.config_path(), str))
             self.config = self.config_file.config
         except BrokenFile as error:
             self.screen.forget(self.workspace.config)

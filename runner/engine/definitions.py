@@ -57,7 +57,7 @@ class Definitions(Struct, kw_only=True):
 
     @property
     def outdated(self) -> bool:
-        return any(stamp.fingerprint(path) != mark for path, mark in self.fingerprints.items())
+        return not stamp.are_unchanged(self.fingerprints)
 
 
 def load(context: Context, states: Mapping[str, JobState]) -> Definitions:
@@ -194,7 +194,7 @@ def _check_references(found: Definitions, context: Context) -> None:
         elif fault := faults.get(job.id) or known.fault(job):
             found.problems.append(Problem(job.file, job.line, fault))
             _hold(found, job)
-        else:
+        elif job.deliver:
             found.problems += [Problem(job.file, job.line, f) for f in known.target_faults(job.deliver)]
 
 
@@ -231,7 +231,7 @@ def _skill_files(jobs: Iterable[Job], context: Context) -> Iterator[tuple[Job, P
     workspace, uses = context.workspace, [(job, name) for job in jobs for name in job.skills]
     if not uses:
         return
-    # The agents package is slow to import, and few workspaces have skills.
+    # Few workspaces have skills, and the others save a millisecond.
     from runner.agents import skills
 
     for job, name in uses:

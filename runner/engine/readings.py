@@ -3,24 +3,25 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from runner import stamp
 from runner.core.errors import BrokenFile, Problem, RunnerError
 from runner.core.job import Job
 from runner.engine.context import Context
-from runner.files import conflicts, globs
-from runner.files.cron_file import CronFile
-from runner.files.memo import WORTHWHILE, Memo
+from runner.files import conflicts, cron_file, globs
+from runner.files.memo import Memo
+from runner.system.workspace import Workspace
 
 # The Markdown parser is slow to import, so a workspace without such files goes without it.
 if TYPE_CHECKING:
     from runner.files.heartbeat_file import HeartbeatFile
-    from runner.files.tasks_file import Task
+    from runner.files.tasks_file import Task, TaskFile
 
 _OPEN_BOX = re.compile(r"\[[^xX\n]?\]|(?:SCHEDULED|DEADLINE): <")
 
@@ -41,22 +42,20 @@ class Reading(Struct, kw_only=True):
 
 Parse = Callable[[str], Reading]
 _NO_TODOS = Reading()
+_path = lru_cache(maxsize=globs.MAX_FILES)(Path)
+"""In a process that lasts, making each note's Path anew would take longer than looking at the note."""
 
 
 def parser(context: Context, path: Path) -> Parse:
     """It takes any version of the file's text."""
     workspace = context.workspace
     if path == workspace.cron:
-        return partial(_cron, _memo_path(context, path))
+        return partial(_cron, workspace)
     if path == workspace.heartbeat:
         return partial(_heartbeat, context, workspace.label(path))
     if path == workspace.tasks:
-        return partial(_tasks, workspace.label(path), context.zone, memo_path=_memo_path(context, path))
+        return partial(_tasks, workspace, context.zone)
     return partial(_note, workspace.label(path), context.zone)
-
-
-def _memo_path(context: Context, path: Path) -> Path:
-    return context.workspace.state / "memos" / path.stem
 
 
 def of_workspace(context: Context) -> dict[Path, Reading]:
@@ -81,7 +80,7 @@ def of_notes(context: Context, problems: list[Problem]) -> Iterator[tuple[Path, 
         except (RunnerError, OSError) as error:
             problems.append(context.config_file.problem("tasks", f"tasks: {error}"))
     own = {str(workspace.tasks), str(workspace.heartbeat)}
-    notes = (Path(name) for name in names if name not in own and name.lower().endswith((".md", ".txt")))
+    notes = (_path(name) for name in names if name not in own and name.lower().endswith((".md", ".txt")))
 
     def parse(path: Path, text: str) -> Reading:
         return _note(workspace.label(path), context.zone, text) if _OPEN_BOX.search(text) else _NO_TODOS
@@ -98,25 +97,28 @@ def _read(context: Context, path: Path, parse: Parse, settings: object) -> Readi
         return Reading(problems=[error.problem], broken=[context.workspace.label(path)])
 
 
-def _cron(memo_path: Path, text: str) -> Reading:
-    memo = Memo[Job](memo_path, Job) if len(text) >= WORTHWHILE else None
-    jobs, problems, broken = CronFile(text, memo).jobs()
+def _cron(workspace: Workspace, text: str) -> Reading:
+    memo = cron_file.memo_for(workspace, text)
+    jobs, problems, broken = cron_file.CronFile(text, memo).jobs()
     return Reading(text=text, jobs=jobs, problems=problems, broken=broken, memo=memo)
 
 
-def _note(label: str, zone: tzinfo, text: str) -> Reading:
-    return _tasks(label, zone, text, todos_only=True)
-
-
-def _tasks(
-    label: str, zone: tzinfo, text: str, todos_only: bool = False, memo_path: Path | None = None
-) -> Reading:
+def _tasks(workspace: Workspace, zone: tzinfo, text: str) -> Reading:
     if not text:
         return Reading(text=text)
-    from runner.files.tasks_file import Part, TaskFile
+    from runner.files.tasks_file import TaskFile, memo_for
 
-    memo = Memo[Part](memo_path, Part, str(zone)) if memo_path and len(text) >= WORTHWHILE else None
-    file = TaskFile(text, label, zone, todos_only=todos_only, memo=memo)
+    memo = memo_for(workspace, text, zone)
+    return replace(_of_tasks(TaskFile(text, workspace.tasks.name, zone, memo=memo), text), memo=memo)
+
+
+def _note(label: str, zone: tzinfo, text: str) -> Reading:
+    from runner.files.tasks_file import TaskFile
+
+    return _of_tasks(TaskFile(text, label, zone, todos_only=True), text)
+
+
+def _of_tasks(file: "TaskFile", text: str) -> Reading:
     broken = [task for task in file.tasks if not task.job and not task.closed]
     return Reading(
         text=text,
@@ -125,7 +127,6 @@ def _tasks(
         broken=[task.name for task in broken],
         named_by_broken=[t.fields["cronJobId"].value.strip("`") for t in broken if "cronJobId" in t.fields],
         closed=[task for task in file.tasks if task.closed],
-        memo=memo,
     )
 
 

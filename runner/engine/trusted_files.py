@@ -26,15 +26,15 @@ def screen(context: Context, written: Mapping[Path, Reading]) -> dict[Path, Read
     for path, reading in written.items():
         if reading.text is None:
             continue
-        parse = readings.parser(context, path)
         if path == heartbeat:
+            parse = readings.parser(context, path)
             is_harmless = partial(_adds_only_reminders, parse, followed)
             text = context.screen.prose(path, reading.text, is_harmless)
             trusted[path] = reading if text == reading.text else _in_place_of(reading, parse, text, context)
         else:
-            read_jobs = partial(_jobs_and_broken, parse)
+            read_jobs = partial(_jobs_and_broken, context, path)
             kept = context.screen.jobs(path, reading.text, reading.jobs, read_jobs, followed, paired)
-            trusted[path] = replace(reading, jobs=kept)
+            trusted[path] = reading if kept is reading.jobs else replace(reading, jobs=kept)
     return trusted
 
 
@@ -43,8 +43,8 @@ def prose(context: Context, path: Path) -> str:
     return context.screen.prose(path, context.parsed(path, str), lambda _, written: not written.strip())
 
 
-def _jobs_and_broken(parse: Parse, text: str) -> tuple[list[Job], list[str]]:
-    reading = parse(text)
+def _jobs_and_broken(context: Context, path: Path, text: str) -> tuple[list[Job], list[str]]:
+    reading = readings.parser(context, path)(text)
     return reading.jobs, reading.broken
 
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from runner.core import asking, check_timing
+from runner import stamp
+from runner.core import asking, check_timing, dates
 from runner.core.agenda import Agenda, make_agenda
 from runner.core.facts import Facts
 from runner.core.job import Job
@@ -58,6 +59,32 @@ class View(Struct, frozen=True):
 def look(context: Context) -> View:
     """For commands that only show things: no lock is taken, and nothing is written."""
     return _view(context, peek_ledger(context))
+
+
+class Looks:
+    """`look` for a session that lasts. It keeps the ledger and the jobs while no file behind them changes."""
+
+    def __init__(self) -> None:
+        self._last: _Kept | None = None
+
+    def look(self, context: Context) -> View:
+        # A plan's audits go by the day.
+        setting = (context.workspace.state, context.zone, dates.local(context.clock(), context.zone).date())
+        if (last := self._last) and last.setting == setting and stamp.are_unchanged(last.inputs):
+            return _view_of(last.definitions, context, last.ledger)
+        context.note(context.store.path)
+        view = look(context)
+        # Whether a change is held also depends on git's history.
+        if not context.screen.held:
+            self._last = _Kept(setting, context.inputs, view.definitions, view.facts.ledger)
+        return view
+
+
+class _Kept(Struct, frozen=True):
+    setting: object
+    inputs: dict[str, str]
+    definitions: Definitions
+    ledger: Ledger
 
 
 def peek_ledger(context: Context) -> Ledger:
@@ -122,7 +149,10 @@ def _keep_house(context: Context, view: View, commit: Ledger) -> dict[str, list[
 
 
 def _view(context: Context, ledger: Ledger) -> View:
-    definitions = load(context, ledger.jobs)
+    return _view_of(load(context, ledger.jobs), context, ledger)
+
+
+def _view_of(definitions: Definitions, context: Context, ledger: Ledger) -> View:
     marks = present_marks(context, definitions.jobs.values(), ledger)
     facts = replace(context.facts(definitions.beat, ledger), marks=marks)
     return View(definitions, facts, make_agenda(list(definitions.jobs.values()), facts, definitions.held))

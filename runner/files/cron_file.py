@@ -11,7 +11,7 @@ from runner.core.fields import Fields, build_job, fold
 from runner.core.job import Job, digest, slug
 from runner.core.state import Mark
 from runner.files import editing
-from runner.files.memo import Memo
+from runner.files.memo import Memo, memo_of
 from runner.system.workspace import Workspace
 
 LABEL = "cron.json"
@@ -238,6 +238,10 @@ def locate(entries: list[Any], jobs: Iterable[Job]) -> dict[str, int]:
         elif not job.named and (names := unnamed.get((job.content, job.name))):
             found[names.pop(0)] = index
     return found
+
+
+def memo_for(workspace: Workspace, text: str) -> Memo[Job] | None:
+    return memo_of(workspace, "cron", text, Job)
 
 
 def read(workspace: Workspace) -> CronFile:

@@ -1,8 +1,10 @@
 """Finding files by pattern, for `watch` and for the notes that hold to-dos."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from pathlib import Path
 
 from runner.core.errors import RunnerError
@@ -12,7 +14,7 @@ MAX_FILES = 50_000
 
 
 def is_pattern(text: str) -> bool:
-    return any(sign in text for sign in "*?[")
+    return "*" in text or "?" in text or "[" in text
 
 
 def expand(workspace: Workspace, base: Path, pattern: str, note: Callable[[str], object] = str) -> list[str]:
@@ -38,6 +40,11 @@ def expand(workspace: Workspace, base: Path, pattern: str, note: Callable[[str],
     return sorted(found)
 
 
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern))
+
+
 def _walk(path: str, parts: list[str], own: set[str], note: Callable[[str], object]) -> Iterator[str]:
     if parts and not is_pattern(parts[0]):
         yield from _walk(os.path.normpath(os.path.join(path, parts[0])), parts[1:], own, note)
@@ -55,12 +62,13 @@ def _walk(path: str, parts: list[str], own: set[str], note: Callable[[str], obje
     with os.scandir(path) as listing:
         entries = [entry for entry in listing if entry.path not in own]
     wanted, below = (rest[0], rest[1:]) if first == "**" else (first, rest)
+    matches = _compiled(wanted).match if is_pattern(wanted) else None
     for entry in entries:
         if entry.name.startswith(".") and not wanted.startswith("."):
             continue
         if first == "**" and entry.is_dir(follow_symlinks=False):
             yield from _walk(entry.path, ["**", *rest], own, note)
-        if is_pattern(wanted) and fnmatchcase(entry.name, wanted):
+        if matches and matches(entry.name):
             if below:
                 yield from _walk(entry.path, below, own, note)
             elif entry.is_file():

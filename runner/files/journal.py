@@ -13,6 +13,7 @@ from runner.system.workspace import Workspace
 
 _ENTRY = r"- (\d{4}-\d\d-\d\d \d\d:\d\d) (\w+) `([^`]+)`(?:: (.*))?"
 _MONTH = rb"(?m)^- (\d{4}-\d\d)-\d\d \d\d:\d\d \w+ `.*\n?"
+_ESCAPED = r"\\([\\<\[`])"
 _BLOCK = 64 * 1024
 
 
@@ -48,21 +49,28 @@ def append(workspace: Workspace, lines: list[str], *, again: bool = False) -> No
 
 def entries(workspace: Workspace) -> Iterator[Entry]:
     """Newest first, through the past months too. Lines that the user wrote are passed over."""
-    for path in files(workspace):
-        for line in _backwards(path):
-            if entry := parse(line.decode(errors="replace")):
-                yield entry
+    yield from _entries_in(workspace.journal)
+    for path in files(workspace)[1:]:
+        yield from _entries_in(path)
+
+
+def _entries_in(path: Path) -> Iterator[Entry]:
+    for line in _backwards(path):
+        if entry := parse(line.decode(errors="replace")):
+            yield entry
 
 
 def files(workspace: Workspace) -> list[Path]:
     """This month's file, which may be absent, then the past months, newest first."""
-    return [workspace.journal, *sorted(_months(workspace).glob("????-??.md"), reverse=True)]
+    months = sorted(_months(workspace).glob("????-??.md"), key=str, reverse=True)
+    return [workspace.journal, *months]
 
 
 def parse(line: str) -> Entry | None:
     """None for a line that the runner did not write."""
     if match := re.fullmatch(_ENTRY, line.strip()):
-        return Entry(match[1], match[2], match[3], re.sub(r"\\([\\<\[`])", r"\1", match[4] or ""))
+        text = match[4] or ""
+        return Entry(match[1], match[2], match[3], re.sub(_ESCAPED, r"\1", text) if "\\" in text else text)
     return None
 
 

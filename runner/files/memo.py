@@ -9,9 +9,10 @@ import msgspec
 import runner
 from runner import stamp
 from runner.system import durable
+from runner.system.workspace import Workspace
 
 T = TypeVar("T")
-WORTHWHILE = 16_000
+_WORTHWHILE = 4000
 """Characters. A shorter file is read as fast as its memo."""
 _TOLERATED = 0.01
 """The share of entries that may be missing from it, since reading them costs less than writing it anew."""
@@ -50,3 +51,10 @@ class Memo(Generic[T]):
                 self._path.parent.mkdir(exist_ok=True)
                 durable.replace(self._path, self._head + msgspec.msgpack.encode(self._current))
         self._missed = 0
+
+
+def memo_of(
+    workspace: Workspace, name: str, text: str, value_type: Any, settings: str = ""
+) -> Memo[Any] | None:
+    """None if this text of the file is too short to need one."""
+    return Memo(workspace.state / "memos" / name, value_type, settings) if len(text) >= _WORTHWHILE else None

@@ -15,6 +15,7 @@ from runner.system.workspace import Workspace
 
 _THREADS = 4
 _SECTION = re.compile(r"^## (.+)\n\n(`{3,})text\n", re.MULTILINE)
+_META = re.compile(r"^(\w+): (.*?)\r?$", re.MULTILINE)
 _NOT_IN_YAML = "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]"
 _YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off")
 
@@ -76,13 +77,14 @@ def _text(workspace: Workspace, path: str) -> str:
 
 
 def _meta(head: str) -> dict[str, Any]:
-    import yaml  # A tick only writes frontmatter, and should not load this.
-
-    try:
-        meta = yaml.load(head, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError):
-        return {}
-    return meta if isinstance(meta, dict) else {}
+    """As `_render` wrote it. A YAML parser would take ten times as long."""
+    meta: dict[str, Any] = {}
+    for key, value in _META.findall(head):
+        try:
+            meta[key] = msgspec.json.decode(value)
+        except msgspec.DecodeError:
+            meta[key] = value
+    return meta
 
 
 def _sections(body: str) -> dict[str, str]:

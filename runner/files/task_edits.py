@@ -12,7 +12,7 @@ from runner.files import editing, task_dates, task_status, task_text, todos
 from runner.files.comments_and_fences import LINE, SPACES
 from runner.files.entries import Field, field_value
 from runner.files.task_text import render_task, render_todo
-from runner.files.tasks_file import Task, TaskFile
+from runner.files.tasks_file import Task, TaskFile, memo_for
 from runner.system.workspace import Workspace
 
 __all__ = ["TaskEditor", "append", "read_back", "render_task", "render_todo", "write_marks"]
@@ -232,7 +232,7 @@ def append(workspace: Workspace, blocks: list[str], zone: tzinfo) -> list[Job]:
     label, added = workspace.label(workspace.tasks), list[Job]()
 
     def change(text: str) -> str:
-        old = TaskFile(text, label, zone)
+        old = TaskFile(text, label, zone, memo=memo_for(workspace, text, zone))
         lines, end = old.document.lines, editing.line_end(text)
         at = len(lines) if old.first_closed is None else old.first_closed
         head, tail = "".join(lines[:at]), "".join(lines[at:])
@@ -247,7 +247,7 @@ def append(workspace: Workspace, blocks: list[str], zone: tzinfo) -> list[Job]:
             previous = block
         stop = len(editing.split_lines(head))
         text = head + end + tail if tail else head
-        new = TaskFile(text, label, zone)
+        new = TaskFile(text, label, zone, memo=memo_for(workspace, text, zone))
         if problem := next((p for p in new.errors if start < p.line <= stop), None):
             raise Invalid(problem.message)
         added[:] = [

@@ -13,12 +13,13 @@ from runner.files import task_fields, task_job, task_status, todos
 from runner.files.editing import MAX_ENTRIES
 from runner.files.entries import item_field, line_fields
 from runner.files.markdown import Document, Node
-from runner.files.memo import Memo
+from runner.files.memo import Memo, memo_of
 from runner.files.task import Task
 from runner.files.task_dates import read_dates
 from runner.files.task_fields import MAKES_A_TASK, key_of
+from runner.system.workspace import Workspace
 
-__all__ = ["Task", "TaskFile"]
+__all__ = ["Task", "TaskFile", "memo_for"]
 
 _ZONE_SETTING = r"(?im)^(?:time[ _-]?zone|tz)[ \t]*[:：][ \t]*[\"']?([^\"'#\n]*)"
 
@@ -213,6 +214,11 @@ class TaskFile:
 
     def _warn(self, index: int, cause: str) -> None:
         self.problems.append(Problem(self.label, index + 1, cause, warning=True))
+
+
+def memo_for(workspace: Workspace, text: str, zone: tzinfo) -> Memo[Part] | None:
+    """For tasks.md."""
+    return memo_of(workspace, "tasks", text, Part, str(zone))
 
 
 def _outside(nodes: list[Node], lines: set[int]) -> Iterator[Node]:

@@ -1,8 +1,10 @@
 """Finding out why nothing runs, from the scheduler's own environment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from runner import stamp
+from runner.core.errors import RunnerError
+from runner.core.job import Job
 from runner.core.message import plural
 from runner.delivery import channels
 from runner.engine import definitions
@@ -15,6 +17,7 @@ from runner.ops import (
     gate_warnings,
     install_record,
     limits,
+    sources,
 )
 from runner.ops.doctor_finding import Finding as Finding
 from runner.ops.session import Session
@@ -30,7 +33,7 @@ def free_checks(session: Session) -> list[Finding]:
         *_trust(context),
         *doctor_agents.check(session, context),
         *_channels(context),
-        *gate_warnings.for_doctor(context, session.look().definitions.jobs.values()),
+        *_gates(context, session.look().definitions.jobs.values()),
         *connect_checks.settings(context, session.environ),
         *_environment(session, context),
         *doctor_secrets.check(context),
@@ -98,3 +101,17 @@ def _environment(session: Session, context: Context) -> Iterator[Finding]:
         if session.environ.get(name, context.secrets.env.get(name)) != context.secrets.env.get(name):
             text = f"{name} is set in this terminal, but not for the scheduler."
             yield Finding("warning", "environment", text, f"Add it to {user_folder() / 'env'}.")
+
+
+def _gates(context: Context, jobs: Iterable[Job]) -> Iterator[Finding]:
+    """Read each source, and name the variables that the scheduler lacks."""
+    for name in context.config.sources:
+        try:
+            kind = sources.read_in(context, f"source:{name}", limit=1).kind
+        except RunnerError as error:
+            yield Finding("error", f"source {name}", str(error), f"Then try `runner source test {name}`.")
+        else:
+            yield Finding("ok", f"source {name}", f"The {kind} can be read.")
+    for job in jobs:
+        for text in () if job.paused else gate_warnings.unset_variables(context, job):
+            yield Finding("warning", f"job {job.id}", text[0].upper() + text[1:])

@@ -39,7 +39,7 @@ def push(session: Session, name: str, text: str = "", *, delivery: str = "", top
     states = peek_ledger(context).jobs
     definitions = load(context, states)
     jobs = [job for job in definitions.written if name in _events_of(job)]
-    _check_caller(session, context, jobs)
+    _check_caller(session, context, definitions, jobs)
     watchers = [job.id for job in jobs]
     if not session.restricted:
         watchers += _absent_watchers(workspace, definitions, states, name)
@@ -85,11 +85,11 @@ def _absent_watchers(
     ]
 
 
-def _check_caller(session: Session, context: Context, watchers: list[Job]) -> None:
+def _check_caller(session: Session, context: Context, definitions: Definitions, watchers: list[Job]) -> None:
     """The person wrote a command job's line, so it may push. An agent's run may not start other jobs."""
     if not session.run_id:
         for job in watchers:
-            limits.check_force(session, context, job)
+            limits.check_force(session, context, definitions, job)
         return
     caller = limits.own_claim(session, context).job
     if not caller.command:

@@ -1,7 +1,7 @@
-"""For `lint` and `doctor`: gates that are valid, but will not do what they seem to."""
+"""Gates that are valid, but will not do what they seem to."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from runner.core.errors import Problem, RunnerError
 from runner.core.gate_items import is_path, is_remote, kind_of, name_in
@@ -10,8 +10,6 @@ from runner.core.job import Job
 from runner.engine.context import Context
 from runner.files import globs
 from runner.gates.remote.source import address_of
-from runner.ops import sources
-from runner.ops.doctor_finding import Finding
 from runner.system.secrets import MissingSecret, user_folder
 
 _QUOTING = re.compile(r"""\\.|("(?:\\.|[^"\\])*")|'[^']*'""")
@@ -34,7 +32,7 @@ def of_config(context: Context) -> Iterator[Problem]:
 
 
 def of_job(context: Context, job: Job) -> Iterator[str]:
-    yield from _unset_variables(context, job)
+    yield from unset_variables(context, job)
     for item in job.watch:
         yield from _of_item(context, job, item)
     if job.select and not any(map(is_remote, job.watch)):
@@ -45,21 +43,7 @@ def of_job(context: Context, job: Job) -> Iterator[str]:
         yield "`for` does nothing here. It needs a recurring remind with a probe, and no watch."
 
 
-def for_doctor(context: Context, jobs: Iterable[Job]) -> Iterator[Finding]:
-    """Read each source, and name the variables that the scheduler lacks."""
-    for name in context.config.sources:
-        try:
-            kind = sources.read_in(context, f"source:{name}", limit=1).kind
-        except RunnerError as error:
-            yield Finding("error", f"source {name}", str(error), f"Then try `runner source test {name}`.")
-        else:
-            yield Finding("ok", f"source {name}", f"The {kind} can be read.")
-    for job in jobs:
-        for text in () if job.paused else _unset_variables(context, job):
-            yield Finding("warning", f"job {job.id}", text[0].upper() + text[1:])
-
-
-def _unset_variables(context: Context, job: Job) -> Iterator[str]:
+def unset_variables(context: Context, job: Job) -> Iterator[str]:
     for key, line in (("if", job.if_), ("probe", job.probe), ("command", job.command)):
         for name in variables_in(line) if "$" in line else ():
             if not context.secrets.env.get(name):

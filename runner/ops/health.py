@@ -12,6 +12,7 @@ from runner.core.dates import MINUTE
 from runner.core.errors import Problem
 from runner.core.message import one_line, plural
 from runner.delivery import inbox
+from runner.delivery.outbox import Waiting
 from runner.engine import owner
 from runner.engine.view import View, look
 from runner.files import conflicts
@@ -69,32 +70,40 @@ def is_ticking(session: Session) -> bool:
 
 def status(session: Session, *, tag: str = "", state: str = "", cwd: str = "") -> Status:
     """The filters apply to the jobs."""
-    found = describe(session, session.look(), tag=tag, state=state, cwd=cwd)
-    found.warnings += _left_for_the_person(session, found)
+    stuck = _undelivered(session)
+    found = _describe(session, session.look(), stuck, tag, state, cwd)
+    found.warnings += _left_for_the_person(found, stuck)
     return found
 
 
 def describe(session: Session, view: View, *, tag: str = "", state: str = "", cwd: str = "") -> Status:
     """Without the warnings about what `attention.needs` lists."""
-    context, facts, config = session.context(), view.facts, view.facts.config
+    return _describe(session, view, _undelivered(session), tag, state, cwd)
+
+
+def _undelivered(session: Session) -> list[Waiting]:
+    return session.context().outbox.waiting(session.clock())
+
+
+def _describe(session: Session, view: View, stuck: list[Waiting], tag: str, state: str, cwd: str) -> Status:
+    workspace, facts, config = session.workspace, view.facts, view.facts.config
     infos = jobs.select(session, view, (), tag, state, cwd)
     pressing = [job for job in infos if job.state in ("running", "failing", "alerting", "waiting") or state]
     ahead = (job for job in infos if job.next and job.state in ("scheduled", "due") and not state)
-    beat, stuck = heartbeat.describe(session, view), context.outbox.waiting(session.clock())
-    installed, agent = install_record.read(session.workspace), config.agents.get(config.default_agent)
-    warnings = list(_warnings(session, bool(installed), beat))
+    installed, agent = install_record.read(workspace), config.agents.get(config.default_agent)
+    warnings = list(_warnings(session, bool(installed), view))
     failed_tasks, asked = _failed_tasks(view), len(view.open_requests())
-    worktrees = _idle_worktrees(session.workspace)
+    worktrees = _idle_worktrees(workspace)
     if worktrees:
         warnings.append(f"Worktrees that stay: {', '.join(worktrees[:_SHOWN])}. See `runner worktree list`.")
-    warnings += map(str, _conflict_copies(session.workspace, view))
+    warnings += map(str, _conflict_copies(workspace, view))
     return Status(
-        workspace=str(session.workspace.root),
+        workspace=str(workspace.root),
         timezone=facts.zone_name,
         installed=installed.via if installed else "",
         last_tick=jobs.moment(last_tick(session), facts.zone),
         agent=f"{config.default_agent} ({agent.kind}, {agent.permissions})" if agent else "",
-        heartbeat=f"{plural(len(beat.checks), 'check')}, {beat.rhythm}" if beat.checks else "no checks",
+        heartbeat=heartbeat.in_a_line(view),
         counts=dict(Counter(job.state for job in infos)),
         attention=pressing,
         upcoming=nsmallest(_SHOWN, ahead, key=lambda job: job.next.timestamp() if job.next else 0),
@@ -105,31 +114,30 @@ def describe(session: Session, view: View, *, tag: str = "", state: str = "", cw
         calls_allowed=config.budget.agent_runs_per_day,
         usd_today=facts.spent.usd,
         usd_allowed=config.budget.usd_per_day,
-        unread=inbox.unread_count(session.workspace),
+        unread=inbox.unread_count(workspace),
         undelivered=len(stuck),
         warnings=warnings,
         problems=view.definitions.errors,
     )
 
 
-def _warnings(session: Session, installed: bool, beat: heartbeat.Heartbeat) -> Iterator[str]:
+def _warnings(session: Session, installed: bool, view: View) -> Iterator[str]:
     if owner.is_foreign(session.workspace):
         yield str(owner.NotOwner())
     elif not is_ticking(session):
         yield "No good tick in the last 3 minutes. " + (
             "Run `runner doctor`." if installed else "Run `runner install`."
         )
-    if costly := [check.id for check in beat.checks if check.pays_for_silence]:
+    if costly := heartbeat.paying_for_silence(session, view):
         yield f"Paying for silence: {', '.join(costly[:3])}. Try `runner heartbeat plan HINT`."
 
 
-def _left_for_the_person(session: Session, found: Status) -> Iterator[str]:
+def _left_for_the_person(found: Status, stuck: list[Waiting]) -> Iterator[str]:
     if found.requests:
         yield f"{plural(found.requests, 'request')} to answer. See `runner requests`."
     for task in found.failed_tasks[-_SHOWN:]:
         cause = one_line(task.outcome, 120).rstrip(".") or "see its run"
         yield f"The task {task.id} failed ({cause}). It shows here until you change its status in tasks.md."
-    stuck = session.context().outbox.waiting(session.clock()) if found.undelivered else []
     if failed := [item for item in stuck if item.error]:
         yield f"{plural(len(failed), 'message')} undelivered. To {failed[0].target}: {failed[0].error}"
 
@@ -137,7 +145,7 @@ def _left_for_the_person(session: Session, found: Status) -> Iterator[str]:
 def _failed_tasks(view: View) -> "list[FailedTask]":
     if not any(task.closed == "failed" for task in view.definitions.closed):
         return []
-    from runner.ops import attention  # It loads all the agents, which would add a tenth to each `status`.
+    from runner.ops import attention  # Few workspaces have a failed task, and this is slow to load.
 
     return attention.failed_tasks(view)
 
@@ -145,7 +153,7 @@ def _failed_tasks(view: View) -> "list[FailedTask]":
 def _idle_worktrees(workspace: Workspace) -> list[str]:
     if not any(home.worktree_folder(workspace).glob("*.json")):
         return []
-    from runner.agents import worktree  # It loads all the agents, and few workspaces have a worktree.
+    from runner.agents import worktree  # Few workspaces have one, and this is slow to load.
 
     return [tree.name for tree in worktree.kept(workspace) if not worktree.is_in_use(tree)]
 

@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from runner.core.dates import format_duration
 from runner.core.errors import Problem
+from runner.core.facts import Beat
 from runner.core.job import Job
+from runner.core.message import plural
 from runner.engine.view import View, sync_ledger
 from runner.files import editing
 from runner.files.heartbeat_settings import with_pause
@@ -55,7 +57,39 @@ class Heartbeat(Struct, kw_only=True):
 
     @property
     def rhythm(self) -> str:
-        return "paused" if self.paused else f"every {self.interval}, {self.active_hours}"
+        return _rhythm(self.paused, self.interval, self.active_hours)
+
+
+def _rhythm(paused: bool, interval: str, hours: str) -> str:
+    return "paused" if paused else f"every {interval}, {hours}"
+
+
+def in_a_line(view: View) -> str:
+    if not (checks := _checks(view)):
+        return "no checks"
+    beat = view.definitions.beat
+    rhythm = _rhythm(beat.paused, format_duration(beat.interval), _active_hours(beat))
+    return f"{plural(len(checks), 'check')}, {rhythm}"
+
+
+def paying_for_silence(session: Session, view: View) -> list[str]:
+    """The ids of the checks that need a plan."""
+    ungated = [job for job in _checks(view) if not job.gated]
+    week = stats.stats(session).jobs if ungated else {}
+    return [job.id for job in ungated if job.id in week and _pays_for_silence(job, week[job.id])]
+
+
+def _checks(view: View) -> list[Job]:
+    return [job for job in view.definitions.jobs.values() if job.traits.on_beat]
+
+
+def _active_hours(beat: Beat) -> str:
+    return str(beat.hours or "all day")
+
+
+def _pays_for_silence(job: Job, week: Figures) -> bool:
+    paid = week.looks - week.free
+    return not job.gated and paid >= _SILENT_CALLS and week.sent * 10 <= paid
 
 
 def status(session: Session) -> Heartbeat:
@@ -63,16 +97,16 @@ def status(session: Session) -> Heartbeat:
 
 
 def describe(session: Session, view: View) -> Heartbeat:
-    beat, label = view.definitions.beat, session.workspace.label(session.workspace.heartbeat)
-    checks = [job for job in view.definitions.jobs.values() if job.traits.on_beat]
+    context, beat, checks = session.context(), view.definitions.beat, _checks(view)
+    label = context.workspace.label(context.workspace.heartbeat)
     week = stats.stats(session).jobs if checks else {}
-    plan = plans.describe(session.context(), view)
+    plan = plans.describe(context, view)
     waiting = {piece.job: piece.waiting for piece in plan.pieces}
     return Heartbeat(
         file=label,
         paused=beat.paused,
         interval=format_duration(beat.interval),
-        active_hours=str(beat.hours or "all day"),
+        active_hours=_active_hours(beat),
         skip_recent_user=format_duration(beat.skip_recent_user),
         checks=[_check(view, job, week.get(job.id, Figures()), waiting.get(job.id, [])) for job in checks],
         problems=[p for p in view.definitions.problems if p.file in (label, "environment", "config.toml")],
@@ -86,7 +120,6 @@ def _check(view: View, job: Job, week: Figures, waiting: list[str]) -> Check:
     info = jobs.info(view, job)
     gates = {"if": job.if_, "probe": job.probe, "watch": ", ".join(job.watch)}
     gates |= {"condition": job.condition, "after": ", ".join(job.after)}
-    paid = week.looks - week.free
     return Check(
         id=job.id,
         name=job.name,
@@ -98,7 +131,7 @@ def _check(view: View, job: Job, week: Figures, waiting: list[str]) -> Check:
         next=info.next,
         why=why.explain(view, job),
         week=week,
-        pays_for_silence=not job.gated and paid >= _SILENT_CALLS and week.sent * 10 <= paid,
+        pays_for_silence=_pays_for_silence(job, week),
         from_plan=summary.planned_fields(job),
         waiting=waiting,
     )

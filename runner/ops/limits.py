@@ -9,6 +9,8 @@ from runner.core.job import Job
 from runner.core.notices import notice
 from runner.core.state import Claim, Ledger
 from runner.engine.context import Context
+from runner.engine.definitions import Definitions
+from runner.engine.view import View
 from runner.ops import limits_reach
 from runner.ops.limits_shell import ShellLines
 from runner.ops.session import Session
@@ -96,7 +98,7 @@ def count_follow_up(session: Session, context: Context, job: Job) -> None:
     raise Refused(f"{text} Finish now, or tell the person what is left.")
 
 
-def check_definition(session: Session, context: Context, job: Job, old: Job | None) -> None:
+def check_definition(session: Session, context: Context, view: View, job: Job, old: Job | None) -> None:
     """An MCP client or a chat adds no shell line, and no reach beyond the default agent's."""
     if not session.restricted:
         return
@@ -107,7 +109,7 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
     if not (changed if job.needs_model else changed - _LABELS):
         return
     if not _may_use_shell(session, context):
-        lines = ShellLines(context)
+        lines = ShellLines(view.definitions.written, context.config.deliver)
         _refuse_shell(session, lines.changed_by(job, changed) or lines.redirected_by(job, session.origin))
         if fault := limits_reach.of_commands(context.config, job) or limits_reach.of_places(context, job):
             raise Refused(fault)
@@ -115,17 +117,17 @@ def check_definition(session: Session, context: Context, job: Job, old: Job | No
         raise Refused(fault)
 
 
-def check_release(session: Session, context: Context, job: Job) -> None:
+def check_release(session: Session, context: Context, view: View, job: Job) -> None:
     """A new entry may not take the place of a job whose success starts a shell line."""
     if session.restricted and not _may_use_shell(session, context):
-        lines = ShellLines(context)
+        lines = ShellLines(view.definitions.written)
         _refuse_shell(session, lines.released_by(job.id) or (job.pair and lines.tied_to(job.pair)))
 
 
-def check_force(session: Session, context: Context, job: Job) -> None:
+def check_force(session: Session, context: Context, definitions: Definitions, job: Job) -> None:
     """Passing over a job's gates, or what it waits for, releases its shell line."""
     if session.restricted and not _may_use_shell(session, context):
-        _refuse_shell(session, ShellLines(context).tied_to(job.id))
+        _refuse_shell(session, ShellLines(definitions.written).tied_to(job.id))
 
 
 def check_approval_stays(session: Session, before: Fields, after: Fields) -> None:

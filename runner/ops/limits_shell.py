@@ -3,8 +3,6 @@
 from collections import defaultdict
 
 from runner.core.job import Job
-from runner.engine import definitions
-from runner.engine.context import Context
 
 _AROUND_A_LINE = {"if", "probe", "setup", "cwd", "isolation", "after", "watch", "deliver", "origin"}
 """On a prompt or a reminder: its lines, and what says where they run, when, and who sees their output."""
@@ -17,9 +15,8 @@ def has_shell_line(job: Job) -> bool:
 class ShellLines:
     """The shell lines of a workspace. Held jobs count, since a caller could supply what they lack."""
 
-    def __init__(self, context: Context) -> None:
-        self._default_targets = context.config.deliver
-        written = definitions.load(context, context.store.read().jobs).written
+    def __init__(self, written: list[Job], default_targets: tuple[str, ...] = ()) -> None:
+        self._default_targets = default_targets
         self._jobs = {job.id: job for job in written}
         self._releases = _releases(written)
 

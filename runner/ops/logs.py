@@ -18,7 +18,8 @@ from runner.ops.session import Session
 
 def runs(session: Session, name: str = "", limit: int = 10) -> list[Record]:
     """The newest records of a job, also of one that is gone; of all jobs without a name."""
-    root = session.workspace.runs
+    workspace = session.workspace
+    root = workspace.runs
     folders = [entry.name for entry in os.scandir(root) if entry.is_dir()] if root.is_dir() else []
     if name:
         job, folder = (name, name) if name in folders else _resolve(session, name, folders)
@@ -26,14 +27,15 @@ def runs(session: Session, name: str = "", limit: int = 10) -> list[Record]:
             return list(islice(_runs_of_check(session, job, folder), limit))
         folders = [folder]
     found = ((file, folder) for folder in folders for file in records.names(root / folder)[:limit])
-    newest = (records.read(session.workspace, f"{folder}/{file}") for file, folder in nlargest(limit, found))
+    newest = (records.read(workspace, f"{folder}/{file}") for file, folder in nlargest(limit, found))
     return [record for record in newest if record]
 
 
 def _runs_of_check(session: Session, check: str, folder: str) -> Iterator[Record]:
     """Those that it took part in, each with its own status, and without the errors of others."""
-    for file in records.names(session.workspace.runs / folder):
-        record = records.read(session.workspace, f"{folder}/{file}")
+    workspace = session.workspace
+    for file in records.names(workspace.runs / folder):
+        record = records.read(workspace, f"{folder}/{file}")
         if record is None or not isinstance(names := record.meta.get("jobs"), list) or check not in names:
             continue
         if isinstance(statuses := record.meta.get("statuses"), dict):

@@ -12,8 +12,7 @@ from runner.core.message import Message, capped, printable
 from runner.delivery import inbox as local
 from runner.delivery import targets
 from runner.delivery.outbox import Waiting
-from runner.engine import prompts
-from runner.ops import heartbeat, limits, writing
+from runner.ops import limits, writing
 from runner.ops.session import Session
 
 if TYPE_CHECKING:
@@ -80,6 +79,10 @@ def for_conversation(session: Session) -> str:
     """The person has just written to an agent: mark them active, and return their news for that agent."""
     if session.restricted:
         return ""
+    # These load the plans and the Markdown reader, which take longer than sending a message.
+    from runner.engine import prompts
+    from runner.ops import heartbeat
+
     heartbeat.mark_active(session)
     if not (new := inbox(session, limit=_PER_PROMPT).messages):
         return ""

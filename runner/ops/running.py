@@ -51,7 +51,7 @@ def run(session: Session, name: str, *, force: bool = False, using: Tick | None 
         if job.id in view.facts.running:
             raise RunnerError(f"{job.id} is running now, and a job never overlaps itself.")
         if force:
-            limits.check_force(session, session.context(), job)
+            limits.check_force(session, session.context(), view.definitions, job)
         if waiting := [r.id for r in view.open_requests() if job in view.waiting_for(r)]:
             raise RunnerError(
                 f"{job.id} waits for your answer to {', '.join(waiting)}. See `runner requests`."

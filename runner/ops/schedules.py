@@ -54,9 +54,9 @@ def add(session: Session, fields: Mapping[str, object]) -> Added:
             return Added(jobs.detail(view, twin), created=False)
         job.id = _free_id(view, job, spare_awaited=session.restricted)
         if session.run_id:
-            limits.check_release(session, context, job)
+            limits.check_release(session, context, view, job)
         else:
-            limits.check_definition(session, context, job, None)
+            limits.check_definition(session, context, view, job, None)
         writing.check_references(context, view, job)
         if session.run_id:
             limits.count_follow_up(session, context, job)
@@ -88,7 +88,7 @@ def update(session: Session, name: str, changes: Mapping[str, object], version: 
             job = cron_file.to_job(fields)
             before = replace(cron_file.to_job(written), id=job_id) if old else None
             limits.check_approval_stays(session, written, fields)
-            limits.check_definition(session, context, job, before)
+            limits.check_definition(session, context, view, job, before)
             # A target that has gone bad since must not keep the job from being paused or changed.
             is_as_before = before is not None and before.deliver == job.deliver
             writing.check_references(context, view, replace(job, deliver=()) if is_as_before else job)

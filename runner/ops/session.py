@@ -11,13 +11,13 @@ from runner.core.errors import RunnerError
 from runner.core.variables import CHAT_VARIABLE, RUN_VARIABLE
 from runner.engine import owner, trusting
 from runner.engine.context import Cache, Clock, Context
-from runner.engine.view import View, look
+from runner.engine.view import Looks, View
 from runner.ops import installed_copy
 from runner.system.workspace import Workspace
 
 
 class Session:
-    """The first argument of every operation. It may be kept: each operation reads the files anew.
+    """The first argument of every operation. It may be kept: each operation sees the files as they are then.
 
     `untrusted` is for callers that are not the person themselves, such as an agent over MCP.
     In a linked git worktree of an installed project, it is about the installed workspace, where jobs
@@ -46,6 +46,7 @@ class Session:
         """Set in a chat, to its target."""
         self.restricted = bool(untrusted or self.run_id or self.origin)
         self._cache: Cache = {}
+        self._looks = Looks()
 
     @property
     def workspace(self) -> Workspace:
@@ -79,7 +80,7 @@ class Session:
         return ""
 
     def look(self) -> View:
-        return look(self.context(showing=True))
+        return self._looks.look(self.context(showing=True))
 
     def friendly(self, at: datetime | None) -> str:
         """A time from an operation's result, in few words."""

@@ -145,7 +145,7 @@ def _check_result(session: Session, context: Context, view: View, old: Task, new
         raise new.errors[0]
     if old.job and entry(replace(new.job, snoozed_until=old.job.snoozed_until)) != entry(old.job):
         limits.check_approval_stays(session, entry(old.job), entry(new.job))
-        limits.check_definition(session, context, new.job, old.job)
+        limits.check_definition(session, context, view, new.job, old.job)
         writing.check_references(context, view, new.job)
 
 

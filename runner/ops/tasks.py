@@ -49,14 +49,10 @@ def add(session: Session, title: str, fields: Mapping[str, object] | None = None
         )
         if twin := next(twins, None):
             return jobs.detail(view, twin)
-        limits.check_release(session, context, new)
+        limits.check_release(session, context, view, new)
         line = task_edits.append(session.workspace, [block], context.zone)[0].line
-        view = look(context)
-        job = next(
-            j
-            for j in view.definitions.jobs.values()
-            if (j.file, j.line) == (session.workspace.tasks.name, line)
-        )
+        place = (context.workspace.tasks.name, line)
+        job = next(j for j in look(context).definitions.jobs.values() if (j.file, j.line) == place)
         return jobs.detail(sync_ledger(context, only={job.id}), job)
 
 
@@ -97,7 +93,7 @@ def _task(session: Session, context: Context, view: View, title: str, fields: Fi
         "prompt" if key == "action" else key: fields[key] for key in fields.keys() - {"due", "recurring"}
     }
     job = _checked(context, view, spelled | {"name": title})
-    limits.check_definition(session, context, job, None)
+    limits.check_definition(session, context, view, job, None)
     if job.named and job.id in view.definitions.jobs:
         raise Invalid(f'The id "{job.id}" is taken.', "id")
     written = {

@@ -1,14 +1,13 @@
 """Locks between processes. The kernel frees them when their holder dies."""
 
+import io
 import os
 import threading
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 from runner.core.errors import RunnerError
 
-_FLAGS = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
 _POLL = 0.005
 
 
@@ -24,7 +23,8 @@ class Lock:
         self.patience = patience
         self.threads = threading.RLock()
         """Excludes only this process's threads, which is enough to read a store that they share."""
-        self._depth, self._descriptor = 0, -1
+        self._depth = 0
+        self._file: io.FileIO | None = None
 
     def acquire(self, patience: float = 0) -> bool:
         if not self.threads.acquire(timeout=patience):
@@ -44,10 +44,10 @@ class Lock:
 
         self._depth -= 1
         try:
-            if not self._depth:
+            if self._file and not self._depth:
                 # Closing alone would leave it held by a child that is just being started.
-                unlock_descriptor(self._descriptor)
-                os.close(self._descriptor)
+                with self._file as file:
+                    unlock_descriptor(file.fileno())
         finally:
             self.threads.release()
 
@@ -58,24 +58,22 @@ class Lock:
 
         deadline = time.monotonic() + patience
         while True:
-            with ExitStack() as unless_locked:
-                descriptor = self._open()
-                unless_locked.callback(os.close, descriptor)
-                # Its last holder may have removed the file, and a lock on that excludes no one.
-                if lock_descriptor(descriptor, blocking=False) and os.fstat(descriptor).st_nlink:
-                    self._descriptor = descriptor
-                    unless_locked.pop_all()
-                    return True
+            file = self._open()
+            # Its last holder may have removed the file, and a lock on that excludes no one.
+            if lock_descriptor(file.fileno(), blocking=False) and os.fstat(file.fileno()).st_nlink:
+                self._file = file
+                return True
+            file.close()
             if time.monotonic() >= deadline:
                 return False
             time.sleep(_POLL)
 
-    def _open(self) -> int:
+    def _open(self) -> io.FileIO:
         try:
-            return os.open(self.path, _FLAGS, 0o666)
+            return io.FileIO(self.path, "a", opener=_no_link)
         except FileNotFoundError:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            return os.open(self.path, _FLAGS, 0o666)
+            return io.FileIO(self.path, "a", opener=_no_link)
 
     def __enter__(self) -> None:
         if not self.acquire(self.patience):
@@ -86,3 +84,7 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def _no_link(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o666)

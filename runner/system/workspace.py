@@ -121,10 +121,15 @@ class Workspace:
 
     def label(self, path: Path) -> str:
         """A path as messages show it. No two files share a label: the project's tasks.md is ../tasks.md."""
-        if path.is_relative_to(self.root):
-            return str(path.relative_to(self.root))
-        if not path.is_relative_to(self.project):
+        if name := _below(self.root, path):
+            return name
+        if not (name := _below(self.project, path)):
             return str(path)
-        name = path.relative_to(self.project)
-        has_namesake = self.root / name == self.tasks or (self.root / name).exists()
-        return f"../{name}" if has_namesake else str(name)
+        has_namesake = name == self.tasks.name or os.path.exists(f"{self.root}/{name}")
+        return f"../{name}" if has_namesake else name
+
+
+def _below(folder: Path, path: Path) -> str:
+    """The path from the folder, or nothing. `Path.relative_to` is too slow for thousands of notes."""
+    start, whole = f"{str(folder).rstrip('/')}/", f"{path}/"
+    return (whole[len(start) : -1] or ".") if whole.startswith(start) else ""

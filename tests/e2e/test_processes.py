@@ -46,6 +46,18 @@ def test_an_idle_tick_imports_no_library_and_says_nothing(workspace):
     }
 
 
+def test_a_tick_after_an_edit_loads_nothing_that_only_a_run_needs(workspace):
+    workspace.configure(tables='[agents.main]\nkind = "claude"')
+    workspace.add_job("0 0 1 1 *", prompt="Sum up the year.")
+    workspace.cli("tick")
+    workspace.add_job("0 0 2 1 *", remind="Plan the year.")
+    report = workspace.cli("tick", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    of_runs = {"runner.engine.run", "runner.engine.effects", "runner.core.results", "runner.agents.driver"}
+    assert "runner.engine.tick" in loaded
+    assert not loaded & {*of_runs, "typer", "mistune"}
+
+
 def test_a_long_run_holds_up_no_other_job_and_never_overlaps_itself(workspace):
     workspace.add_job("every 1s", id="slow", command=BLOCK)
     workspace.add_job("* * * * *", id="quick", command="echo quick")

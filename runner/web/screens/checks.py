@@ -8,7 +8,6 @@ from starlette.responses import Response
 
 from runner.core.job import HEARTBEAT
 from runner.engine.tick import Tick
-from runner.engine.view import look
 from runner.ops import heartbeat, planning, plans, requests, running
 from runner.ops.plans import PieceInfo, PlanInfo
 from runner.web import notes
@@ -27,7 +26,7 @@ class Passage(Struct):
 
 def show(site: Site, values: Values) -> Response:
     going = job.following(site)
-    view = look(context := site.session.context())
+    view, context = site.session.look(), site.session.context()
     beat, plan = heartbeat.describe(site.session, view), plans.describe(context, view)
     checks = {check.id for check in beat.checks}
     return site.page(
