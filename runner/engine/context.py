@@ -74,7 +74,7 @@ class Context:
         self.store = Store(
             workspace.state / "ledger.jsonl", Ledger, migrations.LEDGER, partial(_has_live_tick, workspace)
         )
-        self._showing = showing
+        self.showing = showing
         self.screen = self._new_screen()
         workspace.on_edit = self._note_edit
         self._settings = (
@@ -93,7 +93,7 @@ class Context:
     def _new_screen(self) -> Screen:
         note_terms = partial(self.note, terms_file(self.workspace))
         note_terms()
-        return Screen(self.workspace, note_terms, showing=self._showing)
+        return Screen(self.workspace, note_terms, showing=self.showing)
 
     def follow_trust(self) -> None:
         """Take up what the person has trusted since the settings were read."""
@@ -170,7 +170,7 @@ class Context:
     def outbox(self) -> "Outbox":
         from runner.delivery.outbox import Outbox
 
-        if self._showing and self.screen.terms is None:
+        if self.showing and self.screen.terms is None:
             return self.renewed().outbox  # The channels in this context's settings may not be trusted yet.
         return Outbox(self.workspace, self.config, self.secrets, self.zone)
 

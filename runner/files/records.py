@@ -71,7 +71,8 @@ def section(workspace: Workspace, path: str, name: str) -> str:
 
 def _text(workspace: Workspace, path: str) -> str:
     try:
-        return (workspace.runs / path).read_bytes().decode(errors="replace")
+        with open(f"{workspace.runs}/{path}", "rb", buffering=0) as file:
+            return file.read().decode(errors="replace")
     except OSError:
         return ""
 

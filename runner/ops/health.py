@@ -14,7 +14,7 @@ from runner.core.message import one_line, plural
 from runner.delivery import inbox
 from runner.delivery.outbox import Waiting
 from runner.engine import owner
-from runner.engine.view import View, look
+from runner.engine.view import View
 from runner.files import conflicts
 from runner.ops import heartbeat, install_record, jobs, lint_warnings
 from runner.ops.jobs import JobInfo
@@ -165,6 +165,6 @@ def _conflict_copies(workspace: Workspace, view: View) -> list[Problem]:
 
 def lint(session: Session) -> list[Problem]:
     """Errors, and warnings about what is valid but will not do what it seems to."""
-    view = look(context := session.context())
+    view = session.look(context := session.context())
     found = [*view.definitions.problems, *lint_warnings.of_workspace(context, view)]
     return sorted(found, key=lambda problem: (problem.file, problem.line))

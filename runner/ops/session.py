@@ -79,8 +79,9 @@ class Session:
             return "This copy runs nothing. A change made here takes effect once the installed copy has it."
         return ""
 
-    def look(self) -> View:
-        return self._looks.look(self.context(showing=True))
+    def look(self, context: Context | None = None) -> View:
+        """Through a new context for showing, unless one is given that has not been used yet."""
+        return self._looks.look(context or self.context(showing=True))
 
     def friendly(self, at: datetime | None) -> str:
         """A time from an operation's result, in few words."""

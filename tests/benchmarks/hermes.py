@@ -5,7 +5,6 @@ Both get the same cron expressions and the same one-line script. Each figure is 
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -19,7 +18,7 @@ from tests.benchmarks.common import calendar, cron_expressions, scratch, table
 from tests.benchmarks.week import PROSE
 from tests.support.workspace import RUNNER, Project
 
-ROUNDS = 7
+ROUNDS = 15
 # A small parent, since a child's peak memory is never reported below its parent's.
 _STOPWATCH = """\
 import os, sys, time
@@ -44,7 +43,7 @@ def measure(argv, **env):
 
 def in_turns(commands):
     """The first command is the one that the others are compared with."""
-    turns = [[measure(argv)[0] for argv in commands.values()] for _ in range(10 * ROUNDS)]
+    turns = [[measure(argv)[0] for argv in commands.values()] for _ in range(5 * ROUNDS)]
     times = [median(column) for column in zip(*turns, strict=True)]
     for title, seconds in zip(commands, times, strict=True):
         yield title, f"{seconds * 1000:.1f} ms", f"{seconds / times[0]:.2f}x"
@@ -136,8 +135,9 @@ def compare(folder, program, kind, count, seed):
     samples, fresh = {Ours: [], Hermes: []}, cron_expressions(ROUNDS, -seed)
     for round_ in range(ROUNDS):
         if kind == "due" or not round_:
-            shutil.rmtree(folder, ignore_errors=True)
-            sides = [Ours(folder), Hermes(folder, program)]
+            # Nothing is deleted meanwhile, since ext4 is then slow to make files for a while.
+            place = folder / str(round_)
+            sides = [Ours(place), Hermes(place, program)]
             for side in sides:
                 side.fill(cron_expressions(count, seed), tasks=kind == "tasks")
                 side.run("tick")
@@ -160,7 +160,7 @@ def rows(folder, program):
         ("List 10 jobs", "list", 10),
     ]
     for seed, (title, kind, count) in enumerate(cases, 1):
-        theirs, ours = compare(folder / "sides", program, kind, count, seed)
+        theirs, ours = compare(folder / str(seed), program, kind, count, seed)
         yield (
             title,
             *(f"{seconds * 1000:,.0f} ms, {megabytes:.0f} MB" for seconds, megabytes in (theirs, ours)),
