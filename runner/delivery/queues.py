@@ -83,8 +83,7 @@ class Queue:
 
     def times(self) -> dict[str, float]:
         """When each parcel is next tried. One failure holds up them all."""
-        now = self.now
-        held = max([now, *(self._next_try(one) for one in self.progress.values() if not one.aside)])
+        now, held = self.now, self._held_until()
         morning = self._quiet.closes(now, self._zone) if self._quiet and self._in_quiet(now) else now
         times = {}
         for key, progress in self.progress.items():
@@ -94,6 +93,8 @@ class Queue:
 
     def due(self) -> list[str]:
         """In the order of sending."""
+        if self._held_until() > self.now:
+            return []
         keys = [key for key, at in self.times().items() if at <= self.now]
         is_behind = len(self.parcels) > _BACKLOG or any(parcel.merged for parcel in self.parcels.values())
         return sorted(keys, key=self._rank) if is_behind else keys
@@ -135,6 +136,10 @@ class Queue:
             kinds.setdefault(kind, []).append(key)
         late = "that could not be sent earlier"
         return [Bundle(keys, f"{plural(len(keys), kind)} {late}") for kind, keys in kinds.items() if keys[1:]]
+
+    def _held_until(self) -> float:
+        tried = (one for one in self.progress.values() if one.next_try and not one.aside)
+        return max([self.now, *map(self._next_try, tried)])
 
     def _can_fold(self, key: str) -> bool:
         parcel, progress = self.parcels[key], self.progress[key]

@@ -69,12 +69,8 @@ class Looks:
 
     def look(self, context: Context) -> View:
         # A plan's audits go by the day.
-        setting = (
-            context.workspace.state,
-            context.showing,
-            context.zone,
-            dates.local(context.clock(), context.zone).date(),
-        )
+        today = dates.local(context.clock(), context.zone).date()
+        setting = (context.workspace.state, context.showing, context.zone, today)
         if (last := self._last) and last.setting == setting and stamp.are_unchanged(last.inputs):
             return _view_of(last.definitions, context, last.ledger)
         context.note(context.store.path)
