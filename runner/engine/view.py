@@ -65,20 +65,21 @@ class Looks:
     """`look` for a session that lasts. It keeps the ledger and the jobs while no file behind them changes."""
 
     def __init__(self) -> None:
-        self._last: _Kept | None = None
+        self._kept: _Kept | None = None
 
     def look(self, context: Context) -> View:
         # A plan's audits go by the day.
         today = dates.local(context.clock(), context.zone).date()
         setting = (context.workspace.state, context.showing, context.zone, today)
-        if (last := self._last) and last.setting == setting and stamp.are_unchanged(last.inputs):
-            return _view_of(last.definitions, context, last.ledger)
-        context.note(context.store.path)
-        view = look(context)
-        # Whether a change is held also depends on git's history.
-        if not context.screen.held:
-            self._last = _Kept(setting, context.inputs, view.definitions, view.facts.ledger)
-        return view
+        kept = self._kept
+        if not (kept and kept.setting == setting and stamp.are_unchanged(kept.inputs)):
+            context.note(context.store.path)
+            ledger = peek_ledger(context).snapshot()
+            definitions = load(context, ledger.jobs)
+            kept = _Kept(setting, dict(context.inputs), definitions, ledger)
+            # Whether a change is held also depends on git's history.
+            self._kept = None if context.screen.held else kept
+        return _view_of(kept.definitions, context, kept.ledger)
 
 
 class _Kept(Struct, frozen=True):

@@ -63,7 +63,7 @@ class Workers:
                 results.append(self._ended.get(timeout=min(deadline, self._relay_at) - now))
         # Runs that end together share one commit, and one more for the claims that take their slots.
         with suppress(Empty):
-            while results and len(results) < len(self._live):
+            while len(results) < len(self._live):
                 results.append(self._ended.get(timeout=_TOGETHER))
         for result in results:
             self._live.pop(result.claim.id).close()
