@@ -128,9 +128,10 @@ def test_the_runners_server_gets_the_runs_folder_and_whole_environment(
     ask, turn, model, kind, project, tmp_path
 ):
     script = 'import json, os; json.dump([os.getcwd(), dict(os.environ)], open(os.environ["OUT"], "w"))\n'
-    (file := tmp_path / "server.py").write_text(
-        script + "from mcp.server import MCPServer; MCPServer('r').run()"
+    serve = (
+        "from mcp.server import MCPServer; s = MCPServer('r'); s.add_tool(lambda: '', name='idle'); s.run()"
     )
+    (file := tmp_path / "server.py").write_text(script + serve)
     given = {"GITHUB_TOKEN": "ghp_" + "a" * 36, "DB_PASSWORD": 'a$HOME ${HOME} "b"', "lower": "x\ny"}
     server = McpServer((sys.executable, str(file)), {"OUT": str(tmp_path / "seen")})
     assert ask(mcp=server, env=turn().env | given).status == "ok"

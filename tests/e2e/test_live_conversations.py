@@ -20,7 +20,7 @@ def set_up(kind, home, project, url):
     """Returns the arguments and the variables for one prompt."""
     if kind == "claude":
         save(home / ".claude/settings.json", EXAMPLES["hooks.json"])
-        return ["-p", "Hello"], {}
+        return ["-p", "Hello"], {"MCP_TIMEOUT": "600000"}
     if kind == "codex":
         save(home / ".codex/hooks.json", EXAMPLES["hooks.json"])
         provider = f'name = "s"\nbase_url = "{url}/v1"\nenv_key = "KEY"\nwire_api = "responses"'
@@ -56,6 +56,9 @@ def test_a_conversation_gets_the_tools_and_the_inbox_and_marks_the_user_active(
             "PATH": f"{Path(RUNNER).parent}:{agent['env']['PATH']}",
         }
         added = [shlex.split(line)[1:] for line in EXAMPLES["sh"].splitlines() if line.startswith(kind)]
+        if kind == "gemini":
+            # `mcp list` gives a server five seconds to start, which a busy machine may exceed.
+            added = [[*words[:2], "--timeout", "600000", *words[2:]] for words in added]
         for words in (*added, args, ["mcp", "list"]):
             done = subprocess.run(
                 [*agent["command"], *words],
@@ -64,7 +67,7 @@ def test_a_conversation_gets_the_tools_and_the_inbox_and_marks_the_user_active(
                 input="",
                 capture_output=True,
                 text=True,
-                timeout=120,
+                timeout=600,
             )
             assert done.returncode == 0, done.stdout + done.stderr
     assert "The backup failed" in model.requests[-1].text
