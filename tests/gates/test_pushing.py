@@ -142,16 +142,20 @@ def serving(workspace, *options):
 
 def test_serve_follows_a_folder_that_comes_goes_and_comes_back(workspace):
     workspace.add_job("", watch=["drop/box"], command='echo "$RUNNER_EVIDENCE" >> seen')
+
+    def drop(name):
+        workspace.write(f"../drop/box/{name}", "")
+        wait_for(lambda: f"new: drop/box/{name}" in workspace.lines("seen"))
+        # Files that keep coming during its runs would be taken for a loop, and pause the job for a minute.
+        wait_for(lambda: not workspace.session.look().facts.running)
+
     with serving(workspace):
         wait_for((workspace.state / "last-tick").exists)
-        for name in ("a", "deep/b"):
-            workspace.write(f"../drop/box/{name}", "")
-            wait_for(lambda name=name: f"new: drop/box/{name}" in workspace.lines("seen"))
+        drop("a")
+        drop("deep/b")
         (workspace.project / "drop").rename(workspace.project / "away")
-        workspace.write("../drop/box/c", "")
-        wait_for(lambda: "new: drop/box/c" in workspace.lines("seen"))
-        workspace.write("../drop/box/d", "")
-        wait_for(lambda: "new: drop/box/d" in workspace.lines("seen"))
+        drop("c")
+        drop("d")
     assert not stamp.skip_tick(str(workspace.root)), "cron must not trust a stamp that lacks the files"
 
 
