@@ -10,6 +10,7 @@ STAND_UP = (
     " | RRULE:FREQ=WEEKLY;BYDAY=MO"
 )
 DENTIST = "UID:teeth | SUMMARY:Dentist | LOCATION:High Street 3 | DTSTART:20270302T101700Z | DURATION:PT1H"
+MISSING = "letters are missing: the calendar is not in the encoding that it claims"
 
 
 def sent(workspace):
@@ -130,6 +131,19 @@ def test_a_calendar_file_in_another_encoding_is_not_misread(workspace, encoding,
     workspace.write("../work.ics", text.encode(encoding))
     said = workspace.cli("source", "test", "work.ics", status=1).stderr
     assert f"work.ics:{line}: is not UTF-8 text. Save it with the encoding UTF-8." in said
+
+
+@pytest.mark.parametrize(
+    ("charset", "shown"),
+    [
+        ("; charset=windows-1252", "Café, Thu 01 Apr, all day"),
+        ("", f"Caf\ufffd, Thu 01 Apr, all day ({MISSING})"),
+    ],
+)
+def test_a_served_calendar_is_read_in_its_charset_or_says_what_is_missing(workspace, site, charset, shown):
+    site.body = calendar("UID:1 | SUMMARY:Café | DTSTART;VALUE=DATE:20270401").encode("cp1252")
+    site.type = f"text/calendar{charset}"
+    assert sources.read(workspace.at("2027-03-01").session, site.url).items == [shown]
 
 
 @pytest.mark.parametrize(

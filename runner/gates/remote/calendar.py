@@ -243,6 +243,8 @@ def _countdown(appointment: Appointment, now: float) -> str:
 def _event(kind: str, appointment: Appointment, target: Target, *remarks: str) -> Event:
     if appointment.unknown_zone:
         remarks += (f'the time may be off: its zone "{appointment.unknown_zone}" is unknown',)
+    if "\ufffd" in appointment.title + appointment.place:
+        remarks += ("letters are missing: the calendar is not in the encoding that it claims",)
     zone, remark = target.zone, ", ".join(filter(None, remarks))
     line = f"{appointment.title}, {_when(appointment, zone)}" + (f" ({remark})" if remark else "")
     label = "" if kind in ("starting", "coming") else f"{kind.title()}: "
