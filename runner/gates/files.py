@@ -34,6 +34,14 @@ class Doubt(Struct, frozen=True, omit_defaults=True):
     """How many runs in a row have left such files."""
     until: float = 0
     """Before this, they do not wake the job on their own."""
+    as_left: dict[str, str] = {}
+    """The `write_mark` of each when the run ended."""
+
+    def is_dispelled(self, touched: dict[str, str]) -> bool:
+        """Whether one of them was written to after the run, which the job cannot have done."""
+        return any(
+            name in touched and write_mark(touched[name]) != mark for name, mark in self.as_left.items()
+        )
 
 
 class Cursor(Struct, omit_defaults=True):
@@ -58,6 +66,8 @@ class Files(Source[Cursor]):
         if cursor is None:
             return Seen(self._first_sight())
         touched = self.touched(cursor)
+        if cursor.doubt.is_dispelled(touched):
+            cursor = replace(cursor, doubt=Doubt())
         waits = now < cursor.doubt.until and touched.keys() <= cursor.doubt.names
         if not touched or waits:
             return Seen(cursor, look_at=cursor.doubt.until if touched and self._eager else None)
@@ -129,6 +139,11 @@ class Files(Source[Cursor]):
             size += sum(len(event.evidence) for event in change.events)
             more = more or change.more
         return files, events, more
+
+
+def write_mark(path: str) -> str:
+    """A file's size and time of writing. Unlike its fingerprint, a new mode or attribute leaves it alone."""
+    return ":".join(stamp.fingerprint(path).split(":")[1:3])
 
 
 def _keep_text(file: File, room: int) -> int:

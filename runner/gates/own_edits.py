@@ -7,6 +7,7 @@ after a pause, then the job writes them itself, and files with such names stop w
 
 import os
 import re
+import time
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
@@ -18,7 +19,7 @@ from runner.core.needs import ToolCall
 from runner.gates import logs, outputs
 from runner.gates.contract import Event, Seen
 from runner.gates.file_changes import File
-from runner.gates.files import Cursor, Doubt, Files
+from runner.gates.files import Cursor, Doubt, Files, write_mark
 
 Author = Literal["job", "someone else", "unknown"]
 CLOCK_LAG = 0.02
@@ -26,6 +27,8 @@ CLOCK_LAG = 0.02
 _COMMAND_PAUSES = (0, 0, MINUTE)
 _AGENT_PAUSES = (0, 6 * HOUR)
 """How long doubted files wait, after the first run in a row that left some, the second, and so on."""
+_RUNS_IN_A_PAUSE = 5
+"""A pause lasts at least as long as so many runs, or a stream that meets each run could miss it."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,11 @@ def take_own_edits(source: Files, cursor: Cursor, run: Run, now: float) -> Seen[
     doubt, pauses = Doubt(), _COMMAND_PAUSES if run.is_command else _AGENT_PAUSES
     in_a_row = cursor.doubt.runs if run.woken_by and run.woken_by <= cursor.doubt.names else 0
     if doubted and in_a_row < len(pauses):
-        doubt = Doubt(frozenset(doubted), in_a_row + 1, now + pauses[in_a_row])
+        pause: float = pauses[in_a_row]
+        if pause:
+            pause = max(pause, _RUNS_IN_A_PAUSE * (time.time() - run.began))
+        as_left = {name: write_mark(touched[name]) for name in doubted}
+        doubt = Doubt(frozenset(doubted), in_a_row + 1, now + pause, as_left)
     else:
         shapes |= set(map(_shape, doubted))
 

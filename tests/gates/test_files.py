@@ -5,9 +5,13 @@ import json
 import os
 import re
 import shutil
+import time
 
 import pytest
 
+from runner.core.needs import ToolCall
+from runner.gates import own_edits
+from runner.gates.files import Cursor, Doubt, Files
 from tests.gates.documents import check
 
 SAVE = 'cat "$RUNNER_EVENTS" >> events; echo "," >> events'
@@ -121,6 +125,32 @@ def test_a_line_that_is_logged_while_the_command_reads_the_log_is_handled(worksp
     append(workspace, "app.log", "fine\n")
     beat(3)
     assert [event["text"] for run in saved(workspace) for event in run] == ["fine", "FATAL"]
+
+
+def test_a_busy_log_is_not_taken_for_the_commands_own_so_its_last_line_arrives(workspace):
+    """A line comes during each of four runs, and one more while the fourth is put off."""
+    workspace.write("../app.log", "")
+    workspace.write("../server", 'n=$(wc -l < runs); [ "$n" -gt 4 ] || echo "during $n" >> app.log')
+    workspace.add_job("", watch=["app.log"], command=f"{SAVE}; echo >> runs; sh server")
+    workspace.tick("2027-03-01 08:00")
+    append(workspace, "app.log", "first\n")
+    for second in range(10):
+        workspace.tick(f"2027-03-01 08:01:{second:02}")
+    assert len(workspace.lines("runs")) == 3
+    append(workspace, "app.log", "between\n")
+    workspace.tick_through("2027-03-01 08:02", "2027-03-01 09:00")
+    lines = [line for run in saved(workspace) for event in run for line in event["text"].split("\n")]
+    assert lines == ["first", "during 1", "during 2", "during 3", "between", "during 4"]
+
+
+def test_the_pause_outlasts_a_long_run_so_that_a_slow_stream_shows_in_it(workspace):
+    workspace.write("../inbox/scan-4.pdf", "")
+    source = Files(workspace.session.workspace, "", "inbox", str, eager=True)
+    calls, woken_by = (ToolCall("shell", ("./transcribe",), "unknown"),), frozenset({"inbox/scan-3.pdf"})
+    ten_minutes = own_edits.Run(calls, True, time.time() - 600, woken_by, "")
+    seen = own_edits.take_own_edits(source, Cursor(doubt=Doubt(woken_by, runs=2)), ten_minutes, now=0)
+    assert (seen.events, seen.cursor.doubt.names) == ([], {"inbox/scan-4.pdf"})
+    assert seen.cursor.doubt.until >= 3000
 
 
 def test_a_command_that_writes_into_its_own_watch_comes_to_rest_and_is_then_known_for_it(workspace):
